@@ -50,10 +50,10 @@ func (c StandardConfig) Validate() error {
 // fewer calls than a plain client. It panics if c is invalid.
 func Standard(c StandardConfig) policies.Policy {
 	if reflect.ValueOf(c).IsZero() {
-		return new(standard.Hosts).Chain(defaultSteps()...)
+		return standard.Chain(defaultSteps()...)
 	}
 	valid.Must(c.Validate())
-	return new(standard.Hosts).Chain(c.steps()...)
+	return standard.Chain(c.steps()...)
 }
 
 // Steps hold no state, so thousands of clients on the defaults can share theirs.

@@ -162,9 +162,9 @@ func TestAllocationsOfASuccessfulGet(t *testing.T) {
 	bg := context.Background()
 	assert.Equal(t, 1, allocations(bg, false, retry.New(retry.Config{})), "retry")
 	assert.Equal(t, 2, allocations(bg, false, breaker.New(breaker.Config{})), "breaker")
-	assert.Equal(t, 4, allocations(bg, false), "Standard")
-	assert.Equal(t, 4, allocations(bg, true), "Standard, observed")
-	assert.Equal(t, 4, allocations(t.Context(), false), "Standard, with a context that can be cancelled")
+	assert.Equal(t, 3, allocations(bg, false), "Standard")
+	assert.Equal(t, 3, allocations(bg, true), "Standard, observed")
+	assert.Equal(t, 3, allocations(t.Context(), false), "Standard, with a context that can be cancelled")
 }
 
 func TestObservingAFailedCallAddsAtMostTwoAllocations(t *testing.T) {

@@ -61,27 +61,54 @@ func New(c Config) *Breaker {
 }
 
 // Wrap implements policies.Policy.
-func (b *Breaker) Wrap(next http.RoundTripper) http.RoundTripper { return call.Wrap(next, b.serve) }
+func (b *Breaker) Wrap(next http.RoundTripper) http.RoundTripper {
+	return call.WrapServer(next, (*server)(b))
+}
 
 // Do runs fn unless the breaker rejects it, and takes its error as the outcome.
 // It guards work that is not HTTP, such as a SQL query. Config.If gets a request
 // that has only the context.
 func (b *Breaker) Do(ctx context.Context, fn func(context.Context) error) error {
-	return call.Do(ctx, b.serve, fn)
+	return call.Do(ctx, (*server)(b).Serve, fn)
 }
 
-func (b *Breaker) serve(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+// A server is a Breaker as package call sees it.
+type server Breaker
+
+func (s *server) Serve(a *call.Attempt, next http.RoundTripper) (resp *http.Response, err error) {
+	b, v := (*Breaker)(s), visit{attempt: a, began: a.Arrived()}
 	if order := a.Order(); order.Serial != 0 {
 		b.ApplyOrder(order)
 	}
-	t := ticket{phase: b.current()}
-	if state := t.phase.state(); (state != Closed && state != ForcedClosed) || b.pacing.Load() {
-		var err error
-		if t, err = b.admitInTrouble(a); err != nil {
+	v.phase = b.current()
+	if state := v.phase.state(); (state != Closed && state != ForcedClosed) || b.pacing.Load() {
+		if v.ticket, err = b.admitInTrouble(a); err != nil {
 			return nil, err
 		}
+		v.began = mono.Now()
 	}
-	return b.send(a, next, t)
+	isFailure := b.config.Load().If
+	a.Call().Notes().SetTimes(&b.times)
+	b.times.Begin(v.began)
+	defer b.finish(&v) // after a panic too
+
+	ended := a.Ended() // it cannot go out, so it can show nothing
+	if v.resp, err = a.Send(next); !ended {
+		v.outcome = holding.OutcomeOf(a, isFailure, v.resp, err)
+	}
+	if v.outcome.Failure() && a.Call().EndpointsFault() {
+		v.outcome = outage.NoVerdict
+	}
+	return v.resp, err
+}
+
+// A visit is an attempt that the breaker has admitted.
+type visit struct {
+	ticket
+	attempt *call.Attempt
+	began   mono.Time
+	resp    *http.Response
+	outcome outage.Outcome
 }
 
 // admitInTrouble returns the admission of a call that cannot simply pass, or the error to return.
@@ -107,37 +134,21 @@ func (b *Breaker) admitInTrouble(a *call.Attempt) (ticket, error) {
 	return t, nil
 }
 
-func (b *Breaker) send(a *call.Attempt, next http.RoundTripper, t ticket) (resp *http.Response, err error) {
-	c, began, outcome := b.config.Load(), mono.Now(), outage.NoVerdict
-	a.Call().Notes().SetTimes(&b.times)
-	b.times.Begin(began)
-	defer func() { b.finish(a, t, began, outcome, resp) }() // after a panic too
-
-	ended := a.Context().Err() != nil // it cannot go out, so it can show nothing
-	if resp, err = a.Send(next); !ended {
-		outcome = holding.OutcomeOf(a, c.If, resp, err)
-	}
-	if outcome.Failure() && a.Call().EndpointsFault() {
-		outcome = outage.NoVerdict
-	}
-	return resp, err
-}
-
 // finish takes the outcome of an attempt that was admitted.
-func (b *Breaker) finish(a *call.Attempt, t ticket, began mono.Time, o outage.Outcome, resp *http.Response) {
-	c, now := b.config.Load(), mono.Now()
-	b.times.End(began, now, o)
-	r := result{failed: o != outage.Succeeded, slow: c.SlowCall > 0 && now.Sub(began) > c.SlowCall, status: body.Status(resp)}
-	if r.streaming = !r.failed && a.HasBody(resp) && !body.Upgraded(resp); r.streaming {
-		a.OnEnd(resp, &watch{breaker: b, attempt: a, phase: t.phase, trial: t.trial, at: now})
+func (b *Breaker) finish(v *visit) {
+	a, c, now := v.attempt, b.config.Load(), mono.Now()
+	b.times.End(v.began, now, v.outcome)
+	r := result{failed: v.outcome != outage.Succeeded, slow: c.SlowCall > 0 && now.Sub(v.began) > c.SlowCall, status: body.Status(v.resp)}
+	if r.streaming = !r.failed && a.HasBody(v.resp) && !body.Upgraded(v.resp); r.streaming {
+		a.OnEnd(v.resp, &watch{breaker: b, attempt: a, phase: v.phase, at: now})
 	}
 	b.mu.Lock()
-	if o == outage.NoVerdict || (o == outage.Throttled && c.byEvidence) {
-		b.withdraw(t)
+	if v.outcome == outage.NoVerdict || (v.outcome == outage.Throttled && c.byEvidence) {
+		b.withdraw(&v.ticket)
 	} else {
-		b.record(now, t, r)
+		b.record(now, &v.ticket, r)
 	}
-	b.weigh(a, t, began, now, o)
+	b.weigh(v, now)
 	b.unlock(a)
 }
 
@@ -146,7 +157,6 @@ type watch struct {
 	breaker *Breaker
 	attempt *call.Attempt
 	phase   phase
-	trial   uint32
 	at      mono.Time
 }
 
@@ -156,7 +166,7 @@ func (w *watch) BodyEnded(err error) {
 		b.confirm()
 	} else if holding.OutcomeOf(w.attempt, b.config.Load().If, nil, err).Failure() && !w.attempt.Call().EndpointsFault() {
 		b.mu.Lock()
-		b.overturn(mono.Now(), w.at, ticket{phase: w.phase, trial: w.trial})
+		b.overturn(mono.Now(), w.at, w.phase)
 		b.unlock(w.attempt)
 	}
 }

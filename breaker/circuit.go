@@ -16,6 +16,14 @@ import (
 // A circuit is the state machine. It knows nothing of HTTP, and its owner's
 // lock guards everything but the atomics.
 type circuit struct {
+	// While closed. Every call writes to these, so they are next to the lock.
+	streak      int
+	hasFailures bool // the window may hold a failure or a slow call
+	window      window.Window[tally]
+	// A success ends a streak at its headers, but its body may yet break. The
+	// streak waits here until some body has ended well.
+	suspended atomic.Int64
+
 	config atomic.Pointer[settings]
 	phase  atomic.Uint64
 
@@ -25,14 +33,6 @@ type circuit struct {
 	fleet      *membership // nil unless shared
 
 	forcedBy *clientstate.State // the client whose order has forced it, or nil
-
-	// While closed.
-	window      window.Window[tally]
-	streak      int
-	hasFailures bool // the window may hold a failure or a slow call
-	// A success ends a streak at its headers, but its body may yet break. The
-	// streak waits here until some body has ended well.
-	suspended atomic.Int64
 
 	// While open or half-open.
 	holding      bool // the gate has opened it, and there is no timed break
@@ -118,13 +118,13 @@ func (c *circuit) admit(now mono.Time) (ticket, bool) {
 }
 
 // withdraw gives back the place of a trial.
-func (c *circuit) withdraw(t ticket) {
+func (c *circuit) withdraw(t *ticket) {
 	c.trials = slices.DeleteFunc(c.trials, func(held trial) bool { return held.number == t.trial })
 }
 
 // record takes the verdict on a call. A trial that has lost its place still
 // counts, or a server that answers in just over OpenFor would never be trusted again.
-func (c *circuit) record(now mono.Time, t ticket, r result) {
+func (c *circuit) record(now mono.Time, t *ticket, r result) {
 	if t.phase != c.current() {
 		return
 	}
@@ -169,12 +169,12 @@ func (c *circuit) confirm() {
 }
 
 // overturn makes a failure of the success that was recorded at then.
-func (c *circuit) overturn(now, then mono.Time, t ticket) {
-	if t.phase != c.current() || c.holding {
+func (c *circuit) overturn(now, then mono.Time, admitted phase) {
+	if admitted != c.current() || c.holding {
 		return
 	}
 	c.lastStatus = 0
-	if t.trial != 0 {
+	if admitted.state() == HalfOpen {
 		c.decideTrial(now, result{failed: true})
 		return
 	}

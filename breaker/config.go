@@ -155,9 +155,12 @@ func (c Config) withDefaults() *settings {
 	}
 	if c.Store != nil {
 		s.Key = cmp.Or(c.Key, c.Name)
+		return s
 	}
-	return s
+	return sharer.Share(s)
 }
+
+var sharer option.Sharer[settings]
 
 // shown returns a Config that means the same as s. Even a breaker with no
 // threshold counts calls in a window, and finishes a break begun before an Update.

@@ -48,13 +48,13 @@ func (b *Breaker) Reset() {
 // counts as one more call, and only while the breaker is closed.
 func (b *Breaker) Report(ok bool) {
 	b.mu.Lock()
-	if t := (ticket{phase: b.current()}); t.phase.state() == Closed {
-		now, outcome := mono.Now(), outage.Failed
+	if phase := b.current(); phase.state() == Closed {
+		v := &visit{ticket: ticket{phase: phase}, began: mono.Now(), outcome: outage.Failed}
 		if ok {
-			outcome = outage.Succeeded
+			v.outcome = outage.Succeeded
 		}
-		b.record(now, t, result{failed: !ok})
-		b.weigh(nil, t, now, now, outcome)
+		b.record(v.began, &v.ticket, result{failed: !ok})
+		b.weigh(v, v.began)
 	}
 	b.unlock(nil)
 }

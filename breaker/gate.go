@@ -67,16 +67,19 @@ func (b *Breaker) gateRejection(d outage.Decision) *policies.Error {
 	return e
 }
 
-// weigh adds the outcome of a, or of a Report if a is nil, to the evidence that the host is down.
-func (b *Breaker) weigh(a *call.Attempt, t ticket, began, now mono.Time, o outage.Outcome) {
-	config := b.config.Load()
+// weigh adds v's outcome to the evidence that the host is down. A Report has no attempt.
+func (b *Breaker) weigh(v *visit, now mono.Time) {
+	if b.gate != nil || v.outcome.Failure() {
+		b.addEvidence(v, now)
+	}
+}
+
+func (b *Breaker) addEvidence(v *visit, now mono.Time) {
+	config, a, t, began, o := b.config.Load(), v.attempt, v.ticket, v.began, v.outcome
 	if !config.byEvidence || (!b.holding && b.current().state() != Closed) {
 		return
 	}
 	if b.gate == nil {
-		if !o.Failure() {
-			return
-		}
 		b.gate = outage.NewGate((*gateLock)(b), &b.times)
 	}
 	c := outage.Call{Unknown: true}

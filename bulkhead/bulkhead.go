@@ -48,14 +48,20 @@ func New(c Config) *Bulkhead {
 
 // Wrap implements policies.Policy. A call holds its slot until its response
 // body has been read or closed, or its context ends.
-func (b *Bulkhead) Wrap(next http.RoundTripper) http.RoundTripper { return call.Wrap(next, b.serve) }
+func (b *Bulkhead) Wrap(next http.RoundTripper) http.RoundTripper {
+	return call.WrapServer(next, (*server)(b))
+}
 
 // Do runs fn in a slot, or returns why it got none. It guards work that is not HTTP, such as a SQL query.
 func (b *Bulkhead) Do(ctx context.Context, fn func(context.Context) error) error {
-	return call.Do(ctx, b.serve, fn)
+	return call.Do(ctx, (*server)(b).Serve, fn)
 }
 
-func (b *Bulkhead) serve(a *call.Attempt, next http.RoundTripper) (resp *http.Response, err error) {
+// A server is a Bulkhead as package call sees it.
+type server Bulkhead
+
+func (s *server) Serve(a *call.Attempt, next http.RoundTripper) (resp *http.Response, err error) {
+	b := (*Bulkhead)(s)
 	if b.unset.inUse.Load() {
 		return b.serveUnset(a, next)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/seawall/seawall/call"
 	"github.com/seawall/seawall/internal/holding"
+	"github.com/seawall/seawall/internal/lazy"
 	"github.com/seawall/seawall/internal/mono"
 	"github.com/seawall/seawall/internal/outage"
 	"github.com/seawall/seawall/policies"
@@ -20,42 +21,35 @@ type defaultLimit struct {
 	times atomic.Pointer[outage.Times] // nil until a call comes that no breaker is timing
 }
 
-func (b *Bulkhead) serveUnset(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
-	times, timed := a.Call().Notes().Times(), true
-	if times == nil {
-		times, timed = b.unset.ownTimes(), false
-	}
+func (b *Bulkhead) serveUnset(a *call.Attempt, next http.RoundTripper) (resp *http.Response, err error) {
 	if !b.unset.Enter() {
-		if err := b.admitToCrowd(a, times); err != nil {
+		if err := b.admitToCrowd(a); err != nil {
 			return nil, err
 		}
 	}
-	answered := false
-	defer func() { b.unset.End(answered) }()
+	defer func() { b.unset.End(resp != nil) }()
+	if a.Call().Notes().Times() == nil {
+		return b.unset.sendTimed(a, next)
+	}
+	return a.Send(next)
+}
 
-	outcome := outage.NoVerdict
-	if !timed {
-		began := mono.Now()
-		times.Begin(began)
-		defer func() { times.End(began, mono.Now(), outcome) }()
-	}
+// sendTimed is for a call that no breaker is timing.
+func (l *defaultLimit) sendTimed(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+	times, began, outcome := lazy.Get(&l.times), mono.Now(), outage.NoVerdict
+	times.Begin(began)
+	defer func() { times.End(began, mono.Now(), outcome) }()
 	resp, err := a.Send(next)
-	if answered = err == nil; !timed {
-		outcome = holding.OutcomeOf(a, nil, resp, err)
-	}
+	outcome = holding.OutcomeOf(a, nil, resp, err)
 	return resp, err
 }
 
-func (l *defaultLimit) ownTimes() *outage.Times {
-	if l.times.Load() == nil {
-		l.times.CompareAndSwap(nil, new(outage.Times))
-	}
-	return l.times.Load()
-}
-
 // admitToCrowd decides on a call that would take the count past the limit.
-func (b *Bulkhead) admitToCrowd(a *call.Attempt, times *outage.Times) error {
-	c := holding.CallOf(a)
+func (b *Bulkhead) admitToCrowd(a *call.Attempt) error {
+	c, times := holding.CallOf(a), a.Call().Notes().Times()
+	if times == nil {
+		times = lazy.Get(&b.unset.times)
+	}
 	decision, w := b.unset.Admit(mono.Now(), &c, times)
 	if w != nil {
 		pass, err := holding.Holder{Policy: kind, Name: b.Config().Name, Leave: b.unset.Leave}.Wait(a, w)

@@ -76,7 +76,7 @@ func (a *Attempt) Idempotent() bool { return a.call.idempotent(a.ctx, a.req) }
 
 func (c *Call) idempotent(ctx context.Context, req *http.Request) bool {
 	return idempotent.Method(req.Method) ||
-		(c.readRare().elsewhere.Load() == 0 && (idempotent.HasKey(req) || c.isMarked(ctx, req)))
+		(c.readExtras().elsewhere.Load() == 0 && (idempotent.HasKey(req) || c.isMarked(ctx, req)))
 }
 
 // SafeToResend reports whether another attempt cannot repeat a side effect: the
@@ -88,14 +88,14 @@ func (c *Call) mayResend(ctx context.Context, req *http.Request, furthest delive
 	// An earlier call may have delivered a repeat. Its sender means the same
 	// provider to get it again, and no other.
 	return c.idempotent(ctx, req) ||
-		furthest != delivery.MaybeActedOn && (c.readRare().elsewhere.Load() == 0 || !idempotent.MayBeRepeat(req))
+		furthest != delivery.MaybeActedOn && (c.readExtras().elsewhere.Load() == 0 || !idempotent.MayBeRepeat(req))
 }
 
 // SafeToOverlap reports whether two attempts may be under way at once: the method
 // is safe, or the caller used MarkIdempotent. The loser of two PUTs could land
 // after the caller's next one, and two requests with one key conflict.
 func (a *Attempt) SafeToOverlap() bool {
-	return idempotent.Safe(a.req.Method) || (a.call.readRare().elsewhere.Load() == 0 && a.call.isMarked(a.ctx, a.req))
+	return idempotent.Safe(a.req.Method) || (a.call.readExtras().elsewhere.Load() == 0 && a.call.isMarked(a.ctx, a.req))
 }
 
 func (c *Call) isMarked(ctx context.Context, req *http.Request) bool {
@@ -149,7 +149,7 @@ func (a *Attempt) Body() (io.ReadCloser, error) {
 type opener func(*replay.Source, *http.Request) (io.ReadCloser, error)
 
 func (a *Attempt) next(open opener) (*Attempt, error) {
-	if a.call.tracked.Draining() {
+	if a.call.tracked().Draining() {
 		return nil, fault.ErrClosed
 	}
 	req, err := a.reopen(open)
@@ -157,7 +157,7 @@ func (a *Attempt) next(open opener) (*Attempt, error) {
 		return nil, err
 	}
 	b := a.derive(a.ctx, req)
-	b.number = a.call.writeRare().numbered.Add(1) + 1
+	b.number = a.call.writeExtras().numbered.Add(1) + 1
 	if s := a.carried().series; s != nil {
 		s.opened, s.openedFor = req.Body, b.number
 	}

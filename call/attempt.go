@@ -80,6 +80,15 @@ func (a *Attempt) CallersFault(err error) bool {
 // context has ended, its deadline has passed, or Request.Cancel is closed.
 func (a *Attempt) Err() error { return cancel.RequestErr(a.ctx, a.req) }
 
+// HasDeadline reports whether policies.Deadline would find one.
+func (a *Attempt) HasDeadline() bool {
+	_, has := a.ctx.Deadline()
+	return has || a.scope.due() != mono.Never
+}
+
+// Ended reports whether the attempt's context has ended. It is cheaper than Err.
+func (a *Attempt) Ended() bool { return a.ctx.Err() != nil }
+
 // WithRequest returns the same attempt with another request, whose context must
 // derive from Context. If the body is another too, it cannot be replayed.
 func (a *Attempt) WithRequest(req *http.Request) *Attempt {
@@ -140,8 +149,8 @@ func attemptIn(ctx context.Context) *Attempt {
 }
 
 func (a *attemptContext) Deadline() (time.Time, bool) { return a.ctx.Deadline() }
-func (a *attemptContext) Done() <-chan struct{}       { return a.ctx.Done() }
-func (a *attemptContext) Err() error                  { return a.ctx.Err() }
+func (a *attemptContext) Done() <-chan struct{}       { return (*Attempt)(a).watchedContext().Done() }
+func (a *attemptContext) Err() error                  { return (*Attempt)(a).watchedContext().Err() }
 
 func (a *attemptContext) Value(key any) any {
 	if _, ours := key.(callctx.Key); ours {

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/seawall/seawall/internal/async"
 	"github.com/seawall/seawall/internal/body"
+	"github.com/seawall/seawall/internal/cancel"
 	"github.com/seawall/seawall/internal/guard"
 	"github.com/seawall/seawall/internal/mono"
 	"github.com/seawall/seawall/policies"
@@ -29,84 +31,87 @@ type BackupPolicy interface {
 // SendWithBackup is Send, except that an attempt which has waited for after may
 // be joined by a second. The first to succeed is returned, and the other is
 // cancelled. Until then it costs no goroutine, and shares the timer of the limits.
-func (a *Attempt) SendWithBackup(after time.Duration, policy BackupPolicy, next http.RoundTripper) (resp *http.Response, err error) {
-	both := &struct {
-		scope
-		backup
-	}{backup: backup{policy: policy, asked: a, next: next, due: mono.Time(after)}}
-	s, b := &both.scope, &both.backup
-	s.init(a, &noLimit)
-	s.backup = b
-	s.start()
-
-	defer func() { // after a panic too
-		if r := b.stop(s); r != nil {
-			r.cancelSecond()
-		}
-		s.releaseAfter(resp)
-	}()
-	resp, err = s.Send(next)
-	if r := b.stop(s); r != nil {
-		return r.finish(s, resp, err)
+//
+// Call it as soon as the attempt has arrived. a's context may end if a loses, so
+// go on with live, which is the same attempt.
+func (a *Attempt) SendWithBackup(
+	after time.Duration, policy BackupPolicy, next http.RoundTripper,
+) (live *Attempt, resp *http.Response, err error) {
+	if !a.cameStraight() || a.scope.backup.policy != nil { // there is no context that only this attempt has
+		s := a.beginScope(&noLimit, mono.Now())
+		defer s.finishUnlessReading()
+		s.stepIn()
+		_, resp, err = s.SendWithBackup(after, policy, next)
+		s.gotHeaders(resp)
+		return a, resp, err
 	}
-	return resp, err
+	s := a.scope
+	s.startBackup(after, policy, next)
+	defer s.cancelBackup() // after a panic too
+	a.PassStraight()
+	resp, err = a.Send(next)
+	r := s.stopBackup()
+	if r == nil {
+		return a, resp, err
+	}
+	resp, err = r.finish(s, resp, err)
+	return &r.live, resp, err
 }
 
 var noLimit Limit
 
-// releaseAfter ends the context of a backup's first attempt once resp's body has
-// ended. Inside a limit of the same call, it simply ends with that one's.
-func (s *scope) releaseAfter(resp *http.Response) {
-	if s.outer == nil || s.outer.call != s.call {
-		s.OnEnd(resp, s)
-	}
-}
+// BackedUp reports whether SendWithBackup has sent a backup in this call.
+func (c *Call) BackedUp() bool { return c.has(backedUp) }
 
-// A backup is the state of one SendWithBackup. The call's timer.mu guards due and race.
+// A backup is the state of the one SendWithBackup that a scope may have.
 type backup struct {
-	policy BackupPolicy
-	asked  *Attempt
-	next   http.RoundTripper
-	began  mono.Time
-	due    mono.Time // until start, the wait
-	race   *race     // nil until the policy is first asked
+	policy  BackupPolicy // nil if there is none
+	next    http.RoundTripper
+	baggage *baggage             // the attempt's, which changes as that goes further in
+	due     atomic.Int64         // the mono.Time at which to ask the policy, or 0
+	race    atomic.Pointer[race] // nil until the policy is first asked
 }
 
-// start returns when b, which may be nil, is first due.
-func (b *backup) start(now mono.Time) mono.Time {
-	if b == nil {
-		return mono.Never
+func (b *backup) nextDue() mono.Time {
+	if due := b.due.Load(); due != 0 {
+		return mono.Time(due)
 	}
-	b.began, b.due = now, now.Add(time.Duration(b.due))
-	return b.due
+	return mono.Never
 }
 
-// poll asks the policy if b, which may be nil, is due, and returns when it next is.
-func (b *backup) poll(s *scope, now mono.Time) mono.Time {
-	if b == nil {
-		return mono.Never
-	}
-	if now >= b.due {
-		if b.due = mono.Never; b.race == nil {
-			b.race = new(race)
+func (s *scope) startBackup(after time.Duration, policy BackupPolicy, next http.RoundTripper) {
+	b := &s.backup
+	b.policy, b.next, b.baggage = policy, next, s.baggage.Load()
+	s.scheduleBackup(s.began, after)
+}
+
+func (s *scope) scheduleBackup(now mono.Time, after time.Duration) {
+	due := now.Add(after)
+	s.backup.due.Store(int64(due))
+	s.call.ringBy(now, due)
+}
+
+// pollBackup asks the policy if a backup is due, and returns when one next is. The timer's lock is held.
+func (s *scope) pollBackup(now mono.Time) mono.Time {
+	b := &s.backup
+	if due := b.nextDue(); now >= due {
+		if b.race.Load() == nil { // first, so that stopBackup finds it unless it has taken due
+			b.race.Store(newRace(s))
 		}
-		go b.ask(s, b.race)
+		if b.due.CompareAndSwap(int64(due), 0) {
+			go s.askForBackup(b.race.Load())
+		}
 	}
-	return b.due
+	return b.nextDue()
 }
 
-// stop lets no backup begin any more. It returns the race if one has begun.
-func (b *backup) stop(s *scope) *race {
-	if b.policy == nil {
-		return nil
+// stopBackup lets no backup begin any more. It returns the race if one has begun.
+func (s *scope) stopBackup() *race {
+	if s.backup.due.Load() != 0 {
+		s.backup.due.Store(0)
 	}
-	s.call.mu.Lock()
-	r := b.race
-	b.due = mono.Never
-	s.call.remove(s)
-	s.call.mu.Unlock()
+	r := s.backup.race.Load()
 	if r == nil {
-		b.policy = nil
 		return nil
 	}
 	r.mu.Lock()
@@ -117,22 +122,30 @@ func (b *backup) stop(s *scope) *race {
 	return r
 }
 
-func (b *backup) ask(s *scope, r *race) {
+// cancelBackup ends a backup whose outcome has not been taken.
+func (s *scope) cancelBackup() {
+	if r := s.stopBackup(); r != nil {
+		r.stop(ErrLost)
+		async.CloseLateResults(r.results, 1)
+	}
+}
+
+func (s *scope) askForBackup(r *race) {
 	defer guard.Log("the decision on a backup") // no caller is here to recover, and the first attempt goes on
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.firstEnded || s.Err() != nil {
 		return
 	}
-	second, askAgain := b.policy.Backup(b.asked, mono.Now().Sub(b.began))
+	b := &s.backup
+	second, askAgain := b.policy.Backup(&r.live, mono.Now().Sub(s.began))
 	if second == nil {
-		s.call.mu.Lock()
-		defer s.call.mu.Unlock()
-		now := mono.Now()
-		b.due = dueAfter(now, askAgain)
-		s.call.setAlarm(now, b.due)
+		if askAgain > 0 {
+			s.scheduleBackup(mono.Now(), askAgain)
+		}
 		return
 	}
+	s.call.set(backedUp)
 	second, r.stop = second.Fork()
 	r.results = make(chan async.Result, 1)
 	async.Go(0, func() (*http.Response, error) {
@@ -148,11 +161,24 @@ func (b *backup) ask(s *scope, r *race) {
 
 // A race is a first attempt, on the caller's goroutine, and its backup.
 type race struct {
+	// The scope's own context ends if the first attempt loses. So all that comes
+	// later gets this one, which is beside it and ends with the limit.
+	context cancel.Context
+	live    Attempt
+
 	mu         sync.Mutex // held while the policy is asked
 	firstEnded bool
 	firstLost  bool
 	stop       context.CancelCauseFunc // cancels the second
 	results    chan async.Result       // nil until the second is sent, and again once it is dealt with
+}
+
+func newRace(s *scope) *race {
+	r := new(race)
+	r.context.StartBeside(&s.context)
+	r.live.inherit(&r.context, &s.Attempt, s.req)
+	r.live.baggage.Store(s.backup.baggage)
+	return r
 }
 
 func (r *race) cancelFirst(s *scope) {
@@ -163,11 +189,6 @@ func (r *race) cancelFirst(s *scope) {
 	if lost {
 		s.context.Cancel(context.Canceled, ErrLost)
 	}
-}
-
-func (r *race) cancelSecond() {
-	r.stop(ErrLost)
-	async.CloseLateResults(r.results, 1)
 }
 
 // finish returns the better of the first attempt's outcome and the second's.

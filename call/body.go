@@ -134,17 +134,24 @@ func (c *Call) bodyOf(resp *http.Response) *responseBody {
 }
 
 func (b *responseBody) Read(p []byte) (n int, err error) {
-	if b.expired.Load() == nil {
-		if b.idle > 0 {
-			now := mono.Now()
-			b.reading.Store(int64(now))
-			b.call.ringBy(now, now.Add(b.idle))
-			defer b.reading.Store(0)
-		}
-		if n, err = b.body.Read(p); err == nil {
-			return n, nil
-		}
+	switch {
+	case b.expired.Load() != nil:
+		return 0, b.stop(ErrTimeout)
+	case b.idle > 0:
+		b.beginRead()
+		n, err = b.body.Read(p)
+		b.reading.Store(0)
+	default:
+		n, err = b.body.Read(p)
 	}
+	if err != nil {
+		err = b.stop(err)
+	}
+	return n, err
+}
+
+// stop ends the body because a Read has met err, and returns the error for the reader.
+func (b *responseBody) stop(err error) error {
 	broke := err
 	if err == io.EOF { //nolint:errorlint // Read returns it bare
 		broke = nil
@@ -156,7 +163,22 @@ func (b *responseBody) Read(p []byte) (n int, err error) {
 	if b.end() {
 		b.hooks.run(broke)
 	}
-	return n, err
+	return err
+}
+
+// untimed is responseBody.reading until the call is watched. The Read then counts from that moment.
+const untimed = 1
+
+// beginRead starts the clock of BodyIdle.
+func (b *responseBody) beginRead() {
+	if !b.call.has(watched) {
+		if b.reading.Store(untimed); !b.call.has(watched) { // or watch may have missed the mark
+			return
+		}
+	}
+	now := mono.Now()
+	b.reading.Store(int64(now))
+	b.call.ringBy(now, now.Add(b.idle))
 }
 
 // Close ends the body first, so that a Read which it interrupts is not a break.
@@ -170,9 +192,9 @@ func (b *responseBody) Close() error {
 func (b *responseBody) end() bool { return !b.ended.Load() && b.ended.CompareAndSwap(false, true) }
 
 // A hookList holds end hooks, the innermost first. Those of Standard fit
-// without an allocation, and each further four take one.
+// without an allocation, and each further three take one.
 type hookList struct {
-	first [4]EndHook
+	first [3]EndHook
 	rest  *hookList
 }
 
@@ -191,10 +213,8 @@ func (l *hookList) add(hook EndHook) {
 
 func (l *hookList) run(err error) {
 	for ; l != nil; l = l.rest {
-		for _, hook := range l.first {
-			if hook != nil {
-				hook.BodyEnded(err)
-			}
+		for i := 0; i < len(l.first) && l.first[i] != nil; i++ {
+			l.first[i].BodyEnded(err)
 		}
 	}
 }

@@ -30,33 +30,28 @@ import (
 	"github.com/seawall/seawall/internal/delivery"
 	"github.com/seawall/seawall/internal/inflight"
 	"github.com/seawall/seawall/internal/layer"
+	"github.com/seawall/seawall/internal/lazy"
 	"github.com/seawall/seawall/internal/mono"
 	"github.com/seawall/seawall/internal/outage"
 	"github.com/seawall/seawall/internal/replay"
-	"github.com/seawall/seawall/policies"
 )
 
 // A Call is one request that a client was asked to send, with all of its
 // attempts. Each redirect hop is a call of its own. It is safe for concurrent use.
 //
 // Every call allocates one, and its size is much of what a call costs. So what
-// only a call in trouble needs is in a rareState.
+// only some calls need is in extras.
 type Call struct {
-	first    Attempt
-	client   *clientstate.State
-	defaults *Defaults
-	tracked  *inflight.Entry // nil unless its client, or that of the call that it works for, can be shut down
-	rare     atomic.Pointer[rareState]
+	first  Attempt
+	client *clientstate.State
+	extras atomic.Pointer[extras]
 
-	route       atomic.Pointer[string]
-	latestVisit atomic.Pointer[Visit]
-	notes       outage.Notes
+	notes outage.Notes
 	record
 	timer
 
 	flags    atomic.Uint32
-	placed   bool   // its attempts keep track of their places, for orders and audiences
-	observed bool   // it had observers when it began
+	features feature
 	status   uint16 // of the response that an observed call returned
 
 	// A call that succeeds at once needs one copy of the request and one
@@ -77,15 +72,15 @@ func From(ctx context.Context) *Call {
 func (c *Call) Client() string { return c.client.ClientName() }
 
 // Attempts returns how many attempts have begun.
-func (c *Call) Attempts() int { return int(c.readRare().begun.Load()) + 1 }
+func (c *Call) Attempts() int { return int(c.readExtras().begun.Load()) + 1 }
 
 // SetRoute names the call's operation in events and metrics, unless the caller
 // named it with policies.WithResource. *pattern must not change afterwards.
-func (c *Call) SetRoute(pattern *string) { c.route.Store(pattern) }
+func (c *Call) SetRoute(pattern *string) { c.writeExtras().route.Store(pattern) }
 
 // Route returns what was given to SetRoute, or "".
 func (c *Call) Route() string {
-	if pattern := c.route.Load(); pattern != nil {
+	if pattern := c.readExtras().route.Load(); pattern != nil {
 		return *pattern
 	}
 	return ""
@@ -96,6 +91,7 @@ func (c *Call) MarkIdempotent() { c.set(marked) }
 
 // Run sends req through chain as a new call of client. It is how a
 // seawall.Transport and a factory's client begin a call; a policy has no use for it.
+// Only a factory's client has defaults.
 func Run(client *clientstate.State, defaults *Defaults, req *http.Request, chain http.RoundTripper) (resp *http.Response, err error) {
 	if err := CheckRequest(req); err != nil {
 		return nil, err
@@ -106,32 +102,38 @@ func Run(client *clientstate.State, defaults *Defaults, req *http.Request, chain
 	if client.Calls == nil {
 		c = new(Call).begin(client, req, around)
 	} else {
-		both := new(struct {
-			Call
-			entry inflight.Entry
-		})
-		c = both.begin(client, req, around)
-		c.tracked, c.first.ctx = &both.entry, client.Calls.Add(req.Context(), &both.entry)
-		defer func() { c.untrackAfter(resp) }() // after a panic too
+		t := new(trackedCall)
+		t.Call.extras.Store(&t.room)
+		c = t.begin(client, req, around)
+		t.room.defaults, t.room.tracked = defaults, &t.entry
+		c.first.ctx = client.Calls.Add(req.Context(), &t.entry)
+		defer func() { t.untrackAfter(resp) }() // after a panic too
 		if err := client.Calls.Refusal(req.Response != nil); err != nil {
 			layer.CloseBody(c.first.req)
 			return nil, c.first.Explain(err)
 		}
 	}
-	c.defaults = defaults
-	if c.observed = policies.Observed(c.first.Context()); !c.observed {
+	if client.Observers() == nil && req.Context().Value(callctx.ObserversKey{}) == nil {
 		resp, err = c.first.Send(chain)
 		return c.exit(req, around, resp, err)
 	}
+	c.features |= observed
 	began := mono.Now()
 	resp, err = c.first.Send(chain)
 	return c.exit(req, around, resp, c.emitFinished(began, resp, err))
 }
 
+// A trackedCall is that of a factory's client, which can be shut down.
+type trackedCall struct {
+	Call
+	room  extras
+	entry inflight.Entry
+}
+
 // untrackAfter lets a shutdown wait for resp's body. resp may be nil.
-func (c *Call) untrackAfter(resp *http.Response) {
-	c.tracked.Redirects = resp != nil && body.Redirect(resp)
-	c.first.OnEnd(resp, c.tracked)
+func (c *trackedCall) untrackAfter(resp *http.Response) {
+	c.entry.Redirects = resp != nil && body.Redirect(resp)
+	c.first.OnEnd(resp, &c.entry)
 	if c.first.HasBody(resp) && body.Upgraded(resp) {
 		conn := new(inflight.Entry)
 		c.first.OnEnd(resp, conn)
@@ -143,10 +145,10 @@ func (c *Call) untrackAfter(resp *http.Response) {
 func runBare(l *policyLayer, req *http.Request) (*http.Response, error) {
 	req = Fresh(req)
 	around := callctx.From(req.Context())
-	c := new(Call).begin(l.ownClient(), req, around)
-	if outer := c.readRare().within; outer != nil {
+	c := new(Call).begin(lazy.Get(&l.client), req, around)
+	if outer := c.readExtras().within; outer != nil {
 		// Middleware has changed the request beyond recognition, or is making one of its own.
-		c.client, c.placed, c.observed = outer.call.client, outer.call.placed, outer.call.observed
+		c.client, c.features = outer.call.client, outer.call.features
 		if from := outer.carried(); from.place != nil || from.fallback {
 			c.first.baggage.Store(&baggage{place: from.place, fallback: from.fallback})
 		}
@@ -157,25 +159,34 @@ func runBare(l *policyLayer, req *http.Request) (*http.Response, error) {
 
 // begin makes c a call for req. around is what req's context says of another call.
 func (c *Call) begin(client *clientstate.State, req *http.Request, around callctx.View) *Call {
-	c.client, c.placed = client, client.Orders() != nil || client.Observers() != nil
-	c.first = Attempt{call: c, ctx: req.Context(), req: replay.MeterStream(req), number: 1}
+	if c.client = client; client.Orders() != nil || client.Observers() != nil {
+		c.features = placed
+	}
+	c.beginFirst(req.Context(), replay.MeterStream(req))
 	switch around := around.(type) {
 	case *attemptContext:
 		c.first.scope = around.scope
 		if outer := (*Attempt)(around); outer.sending.Load() != idle {
-			c.writeRare().within, c.tracked = outer, outer.call.tracked
+			e := c.writeExtras()
+			e.within, e.tracked = outer, outer.call.tracked()
 		}
 	case *result:
 		if around.values != nil {
 			c.set(tethered)
 		}
 	case *failoverContext:
-		c.writeRare().via, c.first.scope, c.tracked = (*Failover)(around), around.from.scope, around.from.call.tracked
+		e := c.writeExtras()
+		e.via, e.tracked, c.first.scope = (*Failover)(around), around.from.call.tracked(), around.from.scope
 	}
 	if req.Response != nil { // a server has answered the hop before
 		c.furthest.Store(int32(delivery.MaybeActedOn))
 	}
 	return c
+}
+
+func (c *Call) beginFirst(ctx context.Context, req *http.Request) {
+	a := &c.first
+	a.call, a.ctx, a.req, a.number = c, ctx, req, 1
 }
 
 var errNilURL = errors.New("http: nil Request.URL")

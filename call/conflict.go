@@ -21,9 +21,9 @@ type doubt struct {
 // attempt returns through tells it again, so the outermost account stands.
 func (a *Attempt) noteDoubt(resp *http.Response, err error) {
 	c := a.call
-	if first := c.readRare().doubt.Load(); (first == nil || first.attempt == a.number) &&
+	if first := c.readExtras().doubt.Load(); (first == nil || first.attempt == a.number) &&
 		!idempotent.Safe(a.req.Method) && c.MaybeActedOn() && a.Outcome(resp, err) == policies.Failure {
-		c.writeRare().doubt.CompareAndSwap(first, &doubt{a.number, body.Status(resp), err})
+		c.writeExtras().doubt.CompareAndSwap(first, &doubt{a.number, body.Status(resp), err})
 	}
 }
 
@@ -38,14 +38,14 @@ func (a *Attempt) IsConflict(resp *http.Response) bool {
 // StillRunning reports whether resp says that the server is yet at work on an
 // earlier attempt, which is what a 409 means to a request with an idempotency key.
 func (a *Attempt) StillRunning(resp *http.Response) bool {
-	return body.Status(resp) == http.StatusConflict && a.call.readRare().doubt.Load() != nil && idempotent.HasKey(a.req)
+	return body.Status(resp) == http.StatusConflict && a.call.readExtras().doubt.Load() != nil && idempotent.HasKey(a.req)
 }
 
 // refuseOwnConflict replaces a conflict that an earlier attempt may have caused with an error.
 // If that attempt came before a, this is left to the policy further out that made
 // both, which may want to ask again.
 func (a *Attempt) refuseOwnConflict(resp *http.Response, err error) (*http.Response, error) {
-	first := a.call.readRare().doubt.Load()
+	first := a.call.readExtras().doubt.Load()
 	if first == nil || first.attempt < a.number || !a.IsConflict(resp) {
 		return resp, err
 	}

@@ -15,19 +15,19 @@ type Defaults struct {
 // Defaults returns those of the call's client or, if that has none and is the
 // base of another client, of that one.
 func (c *Call) Defaults() Defaults {
-	switch {
-	case c.defaults != nil:
-		return *c.defaults
-	case c.readRare().within != nil:
-		return c.readRare().within.call.Defaults()
+	switch e := c.readExtras(); {
+	case e.defaults != nil:
+		return *e.defaults
+	case e.within != nil:
+		return e.within.call.Defaults()
 	}
 	return Defaults{}
 }
 
 // BaseURL returns the base URL of the call's client, or nil. Do not change it.
 func (c *Call) BaseURL() *url.URL {
-	if c.defaults == nil {
-		return nil
+	if d := c.readExtras().defaults; d != nil {
+		return d.BaseURL
 	}
-	return c.defaults.BaseURL
+	return nil
 }

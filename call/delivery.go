@@ -18,7 +18,6 @@ type record struct {
 	outside    atomic.Int32 // attempts that are with a transport now
 	sends      atomic.Int32 // attempts that have ever been with a transport or foreign middleware
 	lastStatus atomic.Int32
-	lastSent   atomic.Pointer[http.Request]
 }
 
 // The values of Attempt.sending.
@@ -39,15 +38,18 @@ func (c *Call) MaybeActedOn() bool { return c.delivery() == delivery.MaybeActedO
 // Send. Afterwards, only an idempotent request is sent again.
 func (c *Call) MarkMaybeSent() { c.note(nil, delivery.MaybeActedOn) }
 
-// LastSent returns the latest request as the base transport got it, with what
-// inner policies added, or nil. If the base is another client, it is that one's.
-func (c *Call) LastSent() *http.Request { return c.lastSent.Load() }
+// KeepLastSent makes LastSent work for the attempts that are sent from now on.
+func (c *Call) KeepLastSent() { c.writeExtras() }
+
+// LastSent returns the latest request as the base transport got it, with what inner policies
+// added, or nil. If the base is another client, it is that one's. See KeepLastSent.
+func (c *Call) LastSent() *http.Request { return c.readExtras().lastSent.Load() }
 
 // MarkHiddenCredentials says that the call carries credentials that its request
 // does not show, such as a client certificate, so its answer must not be shared.
 func (c *Call) MarkHiddenCredentials() {
 	c.set(hiddenCredentials)
-	if outer := c.readRare().within; outer != nil {
+	if outer := c.readExtras().within; outer != nil {
 		outer.call.MarkHiddenCredentials()
 	}
 }
@@ -59,7 +61,7 @@ func (c *Call) HasHiddenCredentials() bool { return c.has(hiddenCredentials) }
 // LastSent and HasHiddenCredentials say nothing of how that was asked for.
 func (c *Call) MarkBorrowed() {
 	c.set(borrowed)
-	if outer := c.readRare().within; outer != nil {
+	if outer := c.readExtras().within; outer != nil {
 		outer.call.MarkBorrowed()
 	}
 }
@@ -82,7 +84,7 @@ func (c *Call) note(resp *http.Response, state delivery.State) {
 		c.set(inDoubt)
 	}
 	raise(&c.furthest, int32(state))
-	if outer := c.readRare().within; outer != nil && state == delivery.MaybeActedOn {
+	if outer := c.readExtras().within; outer != nil && state == delivery.MaybeActedOn {
 		outer.call.MarkMaybeSent()
 	}
 }
@@ -150,7 +152,7 @@ func (a *Attempt) sendOutside(next http.RoundTripper) (resp *http.Response, err 
 		if resp.Request == nil || resp.Request.URL == nil {
 			resp.Request = req
 		} else if FromFallback(resp) { // that of a client which is our base
-			c.writeRare().fallback.Store(resp)
+			c.writeExtras().fallback.Store(resp)
 		}
 	}
 	state = sent.judge(trace, resp, err)
@@ -158,9 +160,11 @@ func (a *Attempt) sendOutside(next http.RoundTripper) (resp *http.Response, err 
 }
 
 func (c *Call) noteSent(req *http.Request) {
-	c.lastSent.Store(req)
-	if outer := c.readRare().within; outer != nil && outer.continuesAs(req) {
-		outer.call.noteSent(req)
+	if e := c.extras.Load(); e != nil {
+		e.lastSent.Store(req)
+		if e.within != nil && e.within.continuesAs(req) {
+			e.within.call.noteSent(req)
+		}
 	}
 }
 
@@ -172,7 +176,7 @@ type innerError struct {
 
 // judge returns how far an attempt got that came back from outside with resp or err.
 func (a *Attempt) judge(trace *delivery.Trace, resp *http.Response, err error) delivery.State {
-	if inner := a.call.readRare().innerError.Load(); inner != nil && inner.of == a && errors.Is(err, inner.err) && trace.Connections() == 0 {
+	if inner := a.call.readExtras().innerError.Load(); inner != nil && inner.of == a && errors.Is(err, inner.err) && trace.Connections() == 0 {
 		return delivery.NotSent // nothing to add to what the policies beyond the middleware have recorded
 	}
 	state := trace.Judge(a.ctx, resp, err)

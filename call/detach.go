@@ -27,7 +27,7 @@ func (a *Attempt) Detach() *Detached {
 	s.context.Start(context.WithoutCancel(a.ctx))
 	s.inherit(&s.context, a, a.clone())
 	s.req.Cancel = nil //nolint:staticcheck // it is the first caller's alone
-	s.scope, s.limit, s.totalDue = s, &noLimit, mono.Never
+	s.scope, s.limit = s, &noLimit
 	d.Extend(a)
 	return d
 }
@@ -51,7 +51,7 @@ func (d *Detached) Extend(a *Attempt) {
 
 // ShuttingDown returns a channel that is closed when the factory of a's client
 // begins to shut down, or nil. Whoever waits for a Detached then calls EndWaits.
-func (a *Attempt) ShuttingDown() <-chan struct{} { return a.call.tracked.WakesOnDrain() }
+func (a *Attempt) ShuttingDown() <-chan struct{} { return a.call.tracked().WakesOnDrain() }
 
 // EndWaits passes a shutdown on to the policies inside d. The factory cannot
 // reach them once the caller who began d has left.

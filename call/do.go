@@ -17,11 +17,11 @@ func Do(ctx context.Context, serve Serve, fn func(context.Context) error) error 
 	w := &work{fn: fn}
 	c := &w.call
 	c.client = &w.client
-	c.first = Attempt{call: c, ctx: ctx, req: noRequest, number: 1}
+	c.beginFirst(ctx, noRequest)
 	if outer := attemptIn(ctx); outer != nil {
 		c.first.scope = outer.scope
 	}
-	w.next.serve = w.run
+	w.next.server = w
 	_, err := serve(&c.first, &w.next)
 	return err
 }
@@ -38,7 +38,7 @@ type work struct {
 	fn     func(context.Context) error
 }
 
-func (w *work) run(a *Attempt, _ http.RoundTripper) (*http.Response, error) {
+func (w *work) Serve(a *Attempt, _ http.RoundTripper) (*http.Response, error) {
 	if err := a.Err(); err != nil {
 		return nil, err
 	}

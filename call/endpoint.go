@@ -28,13 +28,13 @@ func (a *Attempt) PassGates() error { return a.passGates() }
 func (a *Attempt) At(e Endpoint, v *Visit) *Attempt {
 	v.attempt.inherit(a.ctx, a, a.req)
 	v.attempt.repack(&v.room).visit, v.endpoint = v, e
-	a.call.latestVisit.Store(v)
+	a.call.writeExtras().latestVisit.Store(v)
 	return &v.attempt
 }
 
 // LastEndpoint returns what was last given to At, or nil.
 func (c *Call) LastEndpoint() Endpoint {
-	if v := c.latestVisit.Load(); v != nil {
+	if v := c.readExtras().latestVisit.Load(); v != nil {
 		return v.endpoint
 	}
 	return nil
@@ -66,7 +66,7 @@ func (c *Call) EndpointsFault() bool { return c.has(endpointsFault) }
 func (a *attemptContext) Endpoint() string {
 	v := a.carried().visit
 	if v == nil {
-		v = a.call.latestVisit.Load()
+		v = a.call.readExtras().latestVisit.Load()
 	}
 	if v == nil || v.attempt.number < a.number {
 		return ""
@@ -76,7 +76,7 @@ func (a *attemptContext) Endpoint() string {
 
 // answeredBy returns the address that resp came from, or "". After a race, that need not be the latest.
 func (c *Call) answeredBy(resp *http.Response) string {
-	if resp != nil && resp.Request != nil && c.latestVisit.Load() != nil {
+	if resp != nil && resp.Request != nil && c.readExtras().latestVisit.Load() != nil {
 		if e := EndpointOf(resp.Request.Context()); e != nil {
 			return e.Address()
 		}
@@ -89,8 +89,10 @@ func (c *Call) answeredBy(resp *http.Response) string {
 // other RoundTripper is taken for the base itself. Observers still see each
 // attempt before the new base does.
 func ReplaceBase(next http.RoundTripper, replace func(base http.RoundTripper) http.RoundTripper) http.RoundTripper {
-	if l, ok := next.(*policyLayer); ok && l.isBase {
-		return WrapBase(replace(l.next))
+	if l, ok := next.(*policyLayer); ok {
+		if _, isBase := l.server.(*baseLayer); isBase {
+			return WrapBase(replace(l.next))
+		}
 	}
 	return replace(next)
 }

@@ -45,10 +45,10 @@ func (c *Call) redacted(err error) error {
 	if _, ours := err.(*policies.Error); err == nil || ours { //nolint:errorlint // a wrapper's text is not ours
 		return err
 	}
-	last := c.readRare().lastError.Load()
+	last := c.readExtras().lastError.Load()
 	if last == nil || !errors.Is(last.Err, err) || !errors.Is(err, last.Err) {
 		last = &redact.Error{Err: err}
-		c.writeRare().lastError.Store(last)
+		c.writeExtras().lastError.Store(last)
 	}
 	return last
 }
@@ -66,13 +66,15 @@ func (c *breakReporter) BodyEnded(err error) {
 // It tells observers of each attempt. A policy has no use for it.
 func WrapBase(base http.RoundTripper) http.RoundTripper {
 	b := new(baseLayer)
-	b.next, b.serve, b.isBase = base, b.send, true
+	b.next, b.server, b.needs = base, b, observed
+	b.offer(b.room[:])
 	return &b.policyLayer
 }
 
 type baseLayer struct {
 	policyLayer
 	observed atomic.Pointer[observedBase]
+	room     [2]policyLayer // as many as Standard has outside its hosts
 }
 
 // An observedBase is a base inside those of a client's observers that are policies too.
@@ -81,10 +83,7 @@ type observedBase struct {
 	base      http.RoundTripper
 }
 
-func (b *baseLayer) send(a *Attempt, base http.RoundTripper) (*http.Response, error) {
-	if !a.call.observed {
-		return a.Send(base)
-	}
+func (b *baseLayer) Serve(a *Attempt, _ http.RoundTripper) (*http.Response, error) {
 	began := mono.Now()
 	resp, err := a.Send(b.inside(a.call.client.Observers()))
 	a.emitEnd(policies.AttemptFinished, 0, began, resp, err)

@@ -35,7 +35,7 @@ func (c *Call) exit(asked *http.Request, around callctx.View, resp *http.Respons
 // forwardsBody reports whether the call's client is the base of another, whose
 // policies have yet to learn that their body, and not the server, has failed.
 func (c *Call) forwardsBody() bool {
-	outer := c.readRare().within
+	outer := c.readExtras().within
 	return outer != nil && replay.HasBody(outer.req)
 }
 
@@ -93,7 +93,10 @@ func (a *Attempt) complete(e *policies.Error) {
 // fetch the next page for instance, so it holds nothing of the call: neither its
 // contexts, which have ended, nor its readers of the body.
 func (c *Call) requestFor(asked *http.Request, around callctx.View, resp *http.Response) *http.Request {
-	sent := cmp.Or(resp.Request, asked)
+	sent := resp.Request
+	if sent == nil {
+		sent = asked
+	}
 	sentCtx, attempt, attempts := sent.Context(), 1, c.Attempts()
 	if nested, ok := sentCtx.(*result); ok { // that of a client which is our base
 		if attempt, attempts = nested.attempt, max(attempts, nested.attempts); nested.values == nil {
@@ -104,7 +107,7 @@ func (c *Call) requestFor(asked *http.Request, around callctx.View, resp *http.R
 		sentCtx = t.context()
 	}
 	inner, ours := sentCtx.(*attemptContext)
-	fromFallback := c.readRare().fallback.Load() == resp
+	fromFallback := c.readExtras().fallback.Load() == resp
 
 	ctx := asked.Context()
 	if attempts > 1 || fromFallback || !isPlain(around) || (!ours && sent != asked) {

@@ -34,7 +34,7 @@ func (a *Attempt) HasFallback() bool { return a.carried().fallback }
 // Substitute marks resp as a fallback's answer, fills in what a hand-made
 // response tends to lack, and returns it.
 func (a *Attempt) Substitute(resp *http.Response) *http.Response {
-	a.call.writeRare().fallback.Store(resp)
+	a.call.writeExtras().fallback.Store(resp)
 	if resp.Request == nil {
 		resp.Request = a.Request()
 	} else {
@@ -62,7 +62,7 @@ func FromFallback(resp *http.Response) bool {
 	}
 	switch view := callctx.From(resp.Request.Context()).(type) {
 	case *attemptContext:
-		return view.call.readRare().fallback.Load() == resp
+		return view.call.readExtras().fallback.Load() == resp
 	case *result:
 		return view.fallback.Value() == resp
 	}
@@ -91,13 +91,13 @@ func (f *Failover) Original() *http.Request { return f.from.req }
 // if the call has come through that policy already, as when two clients fail
 // over to each other. Call End in any case.
 func (a *Attempt) BeginFailover(policy policies.Policy) *Failover {
-	for f := a.call.readRare().via; f != nil; f = f.from.call.readRare().via {
+	for f := a.call.readExtras().via; f != nil; f = f.from.call.readExtras().via {
 		if f.policy == policy {
 			return nil
 		}
 	}
-	a.call.writeRare().elsewhere.Add(1)
-	return &Failover{from: a, policy: policy, ctx: idempotent.Unmark(a.ctx)}
+	a.call.writeExtras().elsewhere.Add(1)
+	return &Failover{from: a, policy: policy, ctx: idempotent.Unmark(a.watchedContext())}
 }
 
 // Request returns the request with a fresh body, or ErrNotReplayable. Its context
@@ -122,12 +122,12 @@ func (f *Failover) End(resp *http.Response, err error) {
 	}
 	c := f.from.call
 	if c.note(nil, state); state != delivery.MaybeActedOn {
-		c.writeRare().elsewhere.Add(-1)
+		c.writeExtras().elsewhere.Add(-1)
 	}
 }
 
 // FailedOver reports whether the request is, or may have been, with another provider.
-func (c *Call) FailedOver() bool { return c.readRare().elsewhere.Load() > 0 }
+func (c *Call) FailedOver() bool { return c.readExtras().elsewhere.Load() > 0 }
 
 // FailoverOf returns the failover that ctx's request was made for, or nil.
 func FailoverOf(ctx context.Context) *Failover {

@@ -14,8 +14,10 @@ import (
 func WrapAt(member policies.Node, next http.RoundTripper) http.RoundTripper {
 	m := &placedMember{place: place{host: member.Host, resource: member.Resource}}
 	m.onlyPlace.place = &m.place
-	m.leaving.next, m.leaving.serve = next, leavePlace
-	m.entering.next, m.entering.serve = layer.Over(member.Policy.Wrap(&m.leaving), next), m.enter
+	m.leaving.next, m.leaving.server = next, Serve(leavePlace)
+	m.leaving.offer(m.room[:])
+	m.entering.next, m.entering.server = layer.Over(member.Policy.Wrap(&m.leaving), next), m
+	m.entering.needs, m.leaving.needs = placed, placed
 	return &m.entering
 }
 
@@ -28,15 +30,15 @@ type place struct {
 // A placedMember is the two layers around a group's member.
 type placedMember struct {
 	entering, leaving policyLayer
-	place             place   // when no other group is around it
-	onlyPlace         baggage // for an attempt that carries nothing else
+	room              [3]policyLayer // as many as Standard has for each host
+	place             place          // when no other group is around it
+	onlyPlace         baggage        // for an attempt that carries nothing else
 }
 
-func (m *placedMember) enter(a *Attempt, member http.RoundTripper) (*http.Response, error) {
-	switch {
-	case !a.call.placed:
-		return a.Send(member)
-	case a.baggage.Load() == nil:
+// Serve takes the attempt into the member's place.
+func (m *placedMember) Serve(a *Attempt, member http.RoundTripper) (*http.Response, error) {
+	a.PassStraight()
+	if a.baggage.Load() == nil {
 		return a.sendCarrying(&m.onlyPlace, member)
 	}
 	b := *a.carried()
@@ -77,7 +79,7 @@ type Order = clientstate.Order
 // Its Serial is 0 if the client has never had one.
 func (a *Attempt) Order() Order {
 	orders := a.call.client.Orders()
-	if orders == nil || !a.call.placed {
+	if orders == nil || !a.call.uses(placed) {
 		return Order{}
 	}
 	if here := a.carried().place; here != nil {

@@ -14,30 +14,52 @@ import (
 // it, and closes every response that it does not return.
 type Serve func(a *Attempt, next http.RoundTripper) (*http.Response, error)
 
+// A Server is to Serve what http.Handler is to http.HandlerFunc.
+type Server interface {
+	Serve(a *Attempt, next http.RoundTripper) (*http.Response, error)
+}
+
+// Serve calls f.
+func (f Serve) Serve(a *Attempt, next http.RoundTripper) (*http.Response, error) { return f(a, next) }
+
 // Wrap returns a RoundTripper that runs serve for each attempt, for a policy's
 // own Wrap to return. If a request is in no call yet, it begins one.
-func Wrap(next http.RoundTripper, serve Serve) http.RoundTripper {
-	return &policyLayer{next: next, serve: serve}
+func Wrap(next http.RoundTripper, serve Serve) http.RoundTripper { return WrapServer(next, serve) }
+
+// WrapServer is Wrap for a Server, which saves two function calls in each attempt.
+func WrapServer(next http.RoundTripper, s Server) http.RoundTripper {
+	var l *policyLayer
+	if inner, ok := next.(*policyLayer); ok {
+		l = inner.spare.Swap(nil)
+	}
+	if l == nil {
+		l = new(policyLayer)
+	}
+	l.next, l.server = next, s
+	return l
 }
 
 type policyLayer struct {
 	next   http.RoundTripper
-	serve  Serve
-	isBase bool                              // next is the client's base transport
+	server Server
+	needs  feature                           // a call that does not use it passes the layer by
 	client atomic.Pointer[clientstate.State] // for the calls that begin here; nil until one does
+	spare  atomic.Pointer[policyLayer]       // room for the first layer that is put around it, or nil
+}
+
+// offer gives room to the layers that will be put around l, one around the other.
+// A chain that is one object costs the cache and the garbage collector less.
+func (l *policyLayer) offer(room []policyLayer) {
+	for i := range room {
+		l.spare.Store(&room[i])
+		l = &room[i]
+	}
 }
 
 func (l *policyLayer) CloseIdleConnections() { layer.CloseIdle(l.next) }
 
-func (l *policyLayer) ownClient() *clientstate.State {
-	if l.client.Load() == nil {
-		l.client.CompareAndSwap(nil, new(clientstate.State))
-	}
-	return l.client.Load()
-}
-
 // RoundTrip is reached only from outside this package: by a caller, or by
-// foreign middleware between two policies. Attempt.Send goes straight to serve.
+// foreign middleware between two policies. Attempt.Send goes straight to the server.
 func (l *policyLayer) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := CheckRequest(req); err != nil {
 		return nil, err
@@ -67,7 +89,7 @@ func (a *Attempt) continueWith(req *http.Request, send func(*Attempt) (*http.Res
 	resp, err := send(inner)
 	if err != nil {
 		innerErr := inner.Explain(err)
-		a.call.writeRare().innerError.Store(&innerError{a, innerErr})
+		a.call.writeExtras().innerError.Store(&innerError{a, innerErr})
 		return nil, innerErr
 	}
 	return resp, nil
@@ -78,11 +100,17 @@ func (a *Attempt) continueWith(req *http.Request, send func(*Attempt) (*http.Res
 func (a *Attempt) Send(next http.RoundTripper) (resp *http.Response, err error) {
 	c := a.call
 	if a.number > 1 {
-		raise(&c.writeRare().begun, a.number-1)
+		raise(&c.writeExtras().begun, a.number-1)
 	}
-	if l, ok := next.(*policyLayer); ok {
+	l, ok := next.(*policyLayer)
+	for ok && !c.uses(l.needs) {
+		next = l.next
+		l, ok = next.(*policyLayer)
+	}
+	if ok {
+		a.stepIn()
 		sends := c.sends.Load()
-		if resp, err = l.serve(a, l.next); c.sends.Load() == sends {
+		if resp, err = l.server.Serve(a, l.next); c.sends.Load() == sends {
 			// The policy had the outcome from somewhere else, or refused the attempt.
 			resp, err = checkOutcome(resp, err)
 			c.note(resp, delivery.OfOutcome(a.ctx, resp, err))

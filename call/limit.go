@@ -12,6 +12,7 @@ import (
 	"github.com/seawall/seawall/internal/async"
 	"github.com/seawall/seawall/internal/body"
 	"github.com/seawall/seawall/internal/fault"
+	"github.com/seawall/seawall/internal/mono"
 	"github.com/seawall/seawall/policies"
 )
 
@@ -45,10 +46,16 @@ type Limit struct {
 // SendWithin is Send under a limit, which must not change afterwards. When that
 // expires, the context of the inner policies ends and the error is ErrTimeout.
 // All the limits of a call share one timer.
-func (a *Attempt) SendWithin(limit *Limit, next http.RoundTripper) (resp *http.Response, err error) {
-	s := new(scope)
-	s.init(a, limit)
-	s.start()
+func (a *Attempt) SendWithin(limit *Limit, next http.RoundTripper) (*http.Response, error) {
+	a.call.watch()
+	return a.SendWithBackstop(limit, next)
+}
+
+// SendWithBackstop is SendWithin for a limit whose only purpose is to end waits.
+// It cannot expire until something looks at the attempt's context, so a layer
+// that ignores that may answer late. Until then it costs no timer.
+func (a *Attempt) SendWithBackstop(limit *Limit, next http.RoundTripper) (resp *http.Response, err error) {
+	s := a.beginScope(limit, mono.Now())
 	defer s.finishUnlessReading()
 	if limit.Abandon {
 		resp, err = s.sendAbandoning(next)
@@ -86,7 +93,7 @@ func (s *scope) sendAbandoning(next http.RoundTripper) (*http.Response, error) {
 	}
 	s.abandoned.Store(true)
 	async.CloseLateResults(results, 1)
-	failingOver := c.readRare().elsewhere.Load() > 0 // another client has the request, and has not said what became of it
+	failingOver := c.readExtras().elsewhere.Load() > 0 // another client has the request, and has not said what became of it
 	if !failingOver && !c.has(detached) && (c.sends.Load() == sends || (c.outside.Load() == 0 && c.NotSent())) {
 		return nil, fault.Queued(s.Err()) // it was waiting for an inner policy, and now cannot go out
 	}
@@ -115,7 +122,9 @@ var bounds = [...]struct{ reason, setting, key, detail string }{
 func (l *Limit) length(b bound) time.Duration {
 	switch b {
 	case bodyIdle:
-		return cmp.Or(l.BodyIdle, l.Headers)
+		if l.BodyIdle != 0 {
+			return l.BodyIdle
+		}
 	case total:
 		return l.Total
 	}

@@ -3,7 +3,6 @@ package call
 import (
 	"context"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,26 +18,18 @@ type scope struct {
 	context cancel.Context
 	limit   *Limit
 	outer   *scope // the limit around it, which may be that of another call
+	began   mono.Time
 
-	totalDue   mono.Time
 	headersDue atomic.Int64 // a mono.Time; Never once they are in
 	expired    atomic.Int32 // a bound
 	abandoned  atomic.Bool  // nobody waits for it any more, and it must not go out
-	idles      bool         // BodyIdle applies to the body; timer.mu guards it
+	distance   distance     // only the goroutine that sends it may look
+	backup     backup
 
 	// The call's timer.mu guards the rest.
+	idles   bool          // BodyIdle applies to the body
 	sibling *scope        // the next in timer.scopes
-	backup  *backup       // nil unless one may be sent
 	body    *responseBody // nil until the headers are in
-}
-
-// A timer is the one alarm that all the limits of a call share. Progress only
-// moves a deadline; the alarm finds that out when it rings, and sets itself again.
-type timer struct {
-	mu      sync.Mutex
-	scopes  *scope // those that are running, the innermost first
-	alarm   *cancel.Alarm
-	ringsAt atomic.Int64 // a mono.Time; Never or 0 while the alarm is not set
 }
 
 func dueAfter(from mono.Time, d time.Duration) mono.Time {
@@ -48,33 +39,34 @@ func dueAfter(from mono.Time, d time.Duration) mono.Time {
 	return from.Add(d)
 }
 
-func (s *scope) init(a *Attempt, limit *Limit) {
-	s.limit, s.outer = limit, a.scope
+// beginScope returns a under limit, whose time runs from now. Defer finishUnlessReading.
+func (a *Attempt) beginScope(limit *Limit, now mono.Time) *scope {
+	s := new(scope)
 	s.context.Start(a.ctx)
 	s.inherit(&s.context, a, a.req)
-	s.scope = s
+	s.scope, s.outer, s.limit, s.began, s.distance = s, a.scope, limit, now, atLimit
+	s.headersDue.Store(int64(dueAfter(now, limit.Headers)))
+	a.call.add(s)
+	return s
 }
 
-func (s *scope) start() {
-	c, now := s.call, mono.Now()
-	s.totalDue = dueAfter(now, s.limit.Total)
-	s.headersDue.Store(int64(dueAfter(now, s.limit.Headers)))
-	c.mu.Lock()
-	if c.scopes == nil {
-		c.ringsAt.Store(int64(mono.Never))
+// ended reports whether the limit, or a context around it, has ended everything under s.
+func (s *scope) ended() bool {
+	if r := s.backup.race.Load(); r != nil {
+		return r.context.Ended()
 	}
-	s.sibling, c.scopes = c.scopes, s
-	c.setAlarm(now, min(s.ownDue(), s.backup.start(now)))
-	c.mu.Unlock()
+	return s.context.Ended()
 }
 
-func (s *scope) ownDue() mono.Time { return min(s.totalDue, mono.Time(s.headersDue.Load())) }
+func (s *scope) totalDue() mono.Time { return dueAfter(s.began, s.limit.Total) }
+
+func (s *scope) ownDue() mono.Time { return min(s.totalDue(), mono.Time(s.headersDue.Load())) }
 
 // due returns when the first of s and the limits around it expires. s may be nil.
 func (s *scope) due() mono.Time {
 	due := mono.Never
 	for ; s != nil; s = s.outer {
-		if !s.context.Ended() { // one that has ended may be asked about through a context that outlives it
+		if !s.ended() { // one that has ended may be asked about through a context that outlives it
 			due = min(due, s.ownDue())
 		}
 	}
@@ -121,101 +113,25 @@ func (s *scope) BodyEnded(error) {
 	c.remove(s)
 	c.mu.Unlock()
 	if s.expired.Load() == int32(noBound) { // otherwise expire gives the cause
-		s.context.Release()
+		s.end(&cancel.Released)
 	}
 }
 
-// remove takes s off the timer, and stops that after the last. The lock is held.
-func (c *Call) remove(s *scope) {
-	for at := &c.scopes; *at != nil; at = &(*at).sibling {
-		if *at == s {
-			*at = s.sibling
-			break
-		}
+func (s *scope) end(e *cancel.Ending) {
+	if r := s.backup.race.Load(); r != nil {
+		r.context.End(e)
 	}
-	if c.scopes == nil && c.alarm != nil {
-		c.client.Alarms.Put(c.alarm)
-		c.alarm = nil
-	}
-}
-
-// ringBy makes the alarm ring no later than at.
-func (c *Call) ringBy(now, at mono.Time) {
-	if int64(at) < c.ringsAt.Load() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.setAlarm(now, at)
-	}
-}
-
-// setAlarm is ringBy with the lock held.
-func (c *Call) setAlarm(now, at mono.Time) {
-	if c.scopes == nil || int64(at) >= c.ringsAt.Load() {
-		return
-	}
-	if c.alarm != nil {
-		c.ringsAt.Store(int64(at))
-		c.alarm.Reset(at.Sub(now))
-		return
-	}
-	at = min(at, now.Add(firstRing))
-	c.ringsAt.Store(int64(at))
-	c.alarm = c.client.Alarms.Set(at.Sub(now), (*sleeper)(c))
-}
-
-// firstRing is the latest that an alarm is first set for. Most calls end sooner,
-// and then the shorter limits further in need not set it again.
-const firstRing = 5 * time.Second
-
-// A sleeper is a Call as its alarm sees it.
-type sleeper Call
-
-// Wake ends the scopes whose limits have expired, and begins the backups that are due.
-func (w *sleeper) Wake() {
-	c := (*Call)(w)
-	for s := c.findExpired(); s != nil; s = c.findExpired() {
-		s.expire()
-	}
-}
-
-// findExpired returns the outermost scope whose limit has just expired, since
-// that ends those inside it. If there is none, it sets the alarm for the next.
-func (c *Call) findExpired() (expired *scope) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ringsAt.Store(int64(mono.Never)) // first, so that a Read that begins now sets the alarm itself
-	now, next, why := mono.Now(), mono.Never, noBound
-	for s := c.scopes; s != nil; s = s.sibling {
-		if s.expired.Load() != int32(noBound) || s.context.Ended() {
-			continue
-		}
-		if b, due := s.nextBound(); now >= due {
-			expired, why = s, b
-		} else {
-			next = min(next, due, s.backup.poll(s, now))
-		}
-	}
-	if expired == nil {
-		c.setAlarm(now, next)
-		return nil
-	}
-	if u := c.readRare().upload.Load(); why == headers && u != nil && u.body.Blocked() {
-		why = stalledUpload
-	}
-	expired.expired.Store(int32(why))
-	if expired.body != nil {
-		expired.body.expired.CompareAndSwap(nil, expired)
-	}
-	return expired
+	s.context.End(e)
 }
 
 // nextBound returns the bound that expires first, as things stand, and when.
-func (s *scope) nextBound() (bound, mono.Time) {
-	b, due := total, s.totalDue
+func (s *scope) nextBound(now mono.Time) (bound, mono.Time) {
+	b, due := total, s.totalDue()
 	if headersDue := mono.Time(s.headersDue.Load()); headersDue < due {
 		b, due = headers, headersDue
 	}
 	if s.idles {
+		s.body.reading.CompareAndSwap(untimed, int64(now))
 		if since := mono.Time(s.body.reading.Load()); since != 0 && since.Add(s.limit.length(bodyIdle)) < due {
 			b, due = bodyIdle, since.Add(s.limit.length(bodyIdle))
 		}
@@ -225,7 +141,7 @@ func (s *scope) nextBound() (bound, mono.Time) {
 
 func (s *scope) expire() {
 	s.Emit(s.timeoutEvent())
-	s.context.Cancel(context.DeadlineExceeded, s.cause())
+	s.end(&cancel.Ending{Err: context.DeadlineExceeded, Cause: s.cause()})
 	if s.limit.Abandon && s.body != nil { // its Read may ignore the context too
 		_ = s.body.body.Close()
 	}

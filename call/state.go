@@ -5,8 +5,20 @@ import (
 	"sync/atomic"
 
 	"github.com/seawall/seawall/internal/delivery"
+	"github.com/seawall/seawall/internal/inflight"
+	"github.com/seawall/seawall/internal/lazy"
 	"github.com/seawall/seawall/internal/redact"
 )
+
+// A feature is something that only some calls need. It is settled as the call begins.
+type feature uint8
+
+const (
+	placed   feature = 1 << iota // its attempts keep track of their places, for orders and audiences
+	observed                     // it has observers
+)
+
+func (c *Call) uses(f feature) bool { return c.features&f == f }
 
 // A flag is one bit of Call.flags.
 type flag uint32
@@ -17,8 +29,10 @@ const (
 	borrowed                           // by MarkBorrowed
 	inDoubt                            // see Write.InDoubt
 	endpointsFault                     // by SetEndpointsFault
+	backedUp                           // SendWithBackup has sent a backup
 	detached                           // an attempt may go out after the caller has left
 	tethered                           // its requests leave with a tether
+	watched                            // something may be waiting for one of its contexts to end
 	spareRequestTaken
 	spareBodyTaken
 )
@@ -28,10 +42,17 @@ func (c *Call) has(f flag) bool { return flag(c.flags.Load())&f != 0 }
 // set reports whether f was clear.
 func (c *Call) set(f flag) bool { return flag(c.flags.Or(uint32(f)))&f == 0 }
 
-// A rareState is the part of a Call that one which succeeds at once never needs.
-type rareState struct {
+// extras are the part of a Call that one of a plain Transport, which succeeds at once, never needs.
+type extras struct {
 	within *Attempt  // of another call, whose base is this one's client
 	via    *Failover // that began this call
+
+	defaults *Defaults
+	tracked  *inflight.Entry // nil unless its client, or that of the call that it works for, can be shut down
+
+	route       atomic.Pointer[string]
+	latestVisit atomic.Pointer[Visit]
+	lastSent    atomic.Pointer[http.Request]
 
 	numbered, begun atomic.Int32 // attempts after the first
 	elsewhere       atomic.Int32 // failovers that another provider may have received
@@ -42,23 +63,20 @@ type rareState struct {
 	lastError       atomic.Pointer[redact.Error]  // the last that an observer was sent
 }
 
-var nothingRare rareState
+var noExtras extras
 
-// readRare returns the call's rareState, for reading only.
-func (c *Call) readRare() *rareState {
-	if r := c.rare.Load(); r != nil {
+// readExtras returns the call's extras, for reading only.
+func (c *Call) readExtras() *extras {
+	if r := c.extras.Load(); r != nil {
 		return r
 	}
-	return &nothingRare
+	return &noExtras
 }
 
-// writeRare returns the call's rareState, which it makes on first use.
-func (c *Call) writeRare() *rareState {
-	if c.rare.Load() == nil {
-		c.rare.CompareAndSwap(nil, new(rareState))
-	}
-	return c.rare.Load()
-}
+// writeExtras returns the call's extras, which it makes on first use.
+func (c *Call) writeExtras() *extras { return lazy.Get(&c.extras) }
+
+func (c *Call) tracked() *inflight.Entry { return c.readExtras().tracked }
 
 // A baggage is what outer policies have attached to an attempt. Most attempts have
 // none. One value is shared by many attempts, so a change makes a copy.

@@ -42,9 +42,9 @@ func (a *Attempt) watchUpload(untraced *Attempt) *upload {
 		req.GetBody = replay.MeterGetBody(req.GetBody, u.moved)
 	}
 	for s := u.scope; s != nil; s = s.outer {
-		s.call.writeRare().upload.Store(u)
+		s.call.writeExtras().upload.Store(u)
 	}
-	u.link.Listen(untraced.ctx, u)
+	u.link.Listen(untraced.watchedContext(), u)
 	return u
 }
 

@@ -27,9 +27,9 @@ func (a *Attempt) Wait(ready <-chan struct{}, d time.Duration) (bool, error) {
 	case <-ready:
 		isReady = true
 	case <-passed:
-	case <-a.call.tracked.WakesOnDrain():
+	case <-a.call.tracked().WakesOnDrain():
 		return false, cmp.Or(a.Err(), fault.ErrClosed)
-	case <-a.ctx.Done():
+	case <-a.watchedContext().Done():
 	case <-cancel.Channel(a.req):
 	}
 	return isReady, a.Err()

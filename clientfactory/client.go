@@ -52,6 +52,7 @@ type setup struct {
 	policy   policies.Policy
 	standard policies.Policy   // the implicit Standard, if that is what it runs
 	balancer *balance.Balancer // nil without endpoints
+	baseRoom url.URL
 }
 
 // configure makes config the client's setup. Call applyOrders afterwards, outside all locks.
@@ -61,7 +62,9 @@ func (c *client) configure(config Config, observers *policies.Observers) error {
 	}
 	old := c.setup.Load()
 	s := &setup{jar: config.Jar, query: newDefaultQuery(config.Query)}
-	s.base, _ = parseBase(config.BaseURL) // valid, as checked above
+	if base, _ := parseBase(config.BaseURL); base != nil { // valid, as checked above
+		s.baseRoom, s.base = *base, &s.baseRoom
+	}
 	for name, values := range config.Header {
 		if s.header == nil {
 			s.header = http.Header{}
@@ -87,7 +90,9 @@ func (c *client) configure(config Config, observers *policies.Observers) error {
 	if s.balancer = balancerFor(config, old); s.balancer != nil {
 		config.Policies = append(slices.Clip(config.Policies), s.balancer)
 	}
-	s.policy = wrap.Chain(config.Policies...)
+	if s.policy = s.standard; s.policy == nil || s.balancer != nil {
+		s.policy = wrap.Chain(config.Policies...)
+	}
 	s.chain = s.policy.Wrap(call.WrapBase(config.Base))
 
 	c.controlling.Lock()

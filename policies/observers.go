@@ -37,16 +37,14 @@ func observe(ctx context.Context, o Observer, e *Event) {
 	o.Observe(ctx, *e)
 }
 
-type observersKey struct{}
-
 // WithObserver returns a context whose requests send their events to o, as well
 // as to any observers that they already have.
 func WithObserver(ctx context.Context, o Observer) context.Context {
-	return context.WithValue(ctx, observersKey{}, append(slices.Clip(requestObservers(ctx)), o))
+	return context.WithValue(ctx, callctx.ObserversKey{}, append(slices.Clip(requestObservers(ctx)), o))
 }
 
 func requestObservers(ctx context.Context) Observers {
-	observers, _ := ctx.Value(observersKey{}).(Observers)
+	observers, _ := ctx.Value(callctx.ObserversKey{}).(Observers)
 	return observers
 }
 

@@ -51,7 +51,7 @@ const (
 func OutcomeOf(req *http.Request, resp *http.Response, err error) Outcome {
 	switch {
 	case err == nil:
-		if resp == nil || failedStatus(resp.StatusCode) || hints.IsThrottle(resp) {
+		if resp == nil || (resp.StatusCode >= http.StatusBadRequest && (failedStatus(resp.StatusCode) || hints.IsThrottle(resp))) {
 			return Failure
 		}
 		return Success

@@ -51,7 +51,6 @@ func (p *backupPolicy) Backup(first *call.Attempt, waited time.Duration) (*call.
 		p.budget.Earn(1)
 		return nil, 0
 	}
-	notes.BackedUp.Store(true)
 	first.Emit(policies.Event{Kind: policies.BackupSent, Policy: kind, Name: c.Name, Attempt: second.Number(), Wait: waited})
 	return second, 0
 }

@@ -124,8 +124,10 @@ func (c Config) withDefaults() *settings {
 	}
 	capUnset := c.MaxRetryAfter == 0
 	options.Fill(&c)
-	return &settings{c, automatic, attemptsUnset, capUnset}
+	return sharer.Share(&settings{c, automatic, attemptsUnset, capUnset})
 }
+
+var sharer option.Sharer[settings]
 
 // schedule returns the waits of one call.
 func (c *Config) schedule() backoff.BackOff {

@@ -48,6 +48,8 @@ func extentOf(resp *http.Response) (e extent, ok bool) {
 	return e, ok
 }
 
+func hasETag(resp *http.Response) bool { return len(resp.Header["Etag"]) > 0 }
+
 func strong(etag string) bool { return len(etag) > 2 && etag[0] == '"' && etag[len(etag)-1] == '"' }
 
 // parseRange reads a Content-Range of the form "bytes 100-199/1000".

@@ -32,6 +32,7 @@ func (r *run) makeResumable() {
 	rest, ok := extentOf(r.resp)
 	if ok && r.first.HasBody(r.resp) && r.resp.Header.Get("Accept-Ranges") != "none" {
 		d := &download{run: *r, rest: rest, part: r.resp.Body}
+		d.run.earlierResp, d.run.earlierErr = nil, nil
 		d.run.first = r.first.WithContext(r.first.Context())
 		r.resp.Body = d
 	}

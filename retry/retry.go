@@ -80,9 +80,15 @@ func (p *Policy) Update(c Config) error {
 }
 
 // Wrap implements policies.Policy.
-func (p *Policy) Wrap(next http.RoundTripper) http.RoundTripper { return call.Wrap(next, p.serve) }
+func (p *Policy) Wrap(next http.RoundTripper) http.RoundTripper {
+	return call.WrapServer(next, (*server)(p))
+}
 
-func (p *Policy) serve(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+// A server is a Policy as package call sees it.
+type server Policy
+
+func (s *server) Serve(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+	p := (*Policy)(s)
 	c := p.config.Load()
 	if c.MaxAttempts == 1 {
 		return a.Send(next)

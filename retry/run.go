@@ -44,8 +44,12 @@ type run struct {
 
 func (r *run) send() {
 	if r.mayBackUp() {
-		r.resp, r.err = r.attempt.SendWithBackup(r.BackupAfter, (*backupPolicy)(r.policy), r.next)
-		if r.backedUp = r.first.Call().Notes().BackedUp.Load(); r.backedUp {
+		sent := r.attempt
+		r.attempt, r.resp, r.err = sent.SendWithBackup(r.BackupAfter, (*backupPolicy)(r.policy), r.next)
+		if sent == r.first {
+			r.first = r.attempt
+		}
+		if r.backedUp = r.first.Call().BackedUp(); r.backedUp {
 			r.attempts++
 		}
 	} else {
@@ -58,15 +62,16 @@ func (r *run) send() {
 // outcome before it says more and takes its place, and settle returns why.
 func (r *run) settle() (declined string) {
 	switch outcome := r.attempt.Outcome(r.resp, r.err); {
-	case r.forbidden():
-		declined = policies.DeclinedServer
 	case outcome == policies.Success:
 		r.policy.progress.served()
 		r.policy.budget.Earn(earnedPerSuccess)
 		r.policy.streaks.succeeded(r.first.Head())
 		r.policy.waste.record(r.attempts, true)
-		r.earlierResp, r.earlierErr = nil, nil
-		r.makeResumable()
+		if hasETag(r.resp) {
+			r.makeResumable()
+		}
+	case r.forbidden():
+		declined = policies.DeclinedServer
 	case outcome == policies.Rejection && (r.earlierResp != nil || r.earlierErr != nil):
 		if declined = rejected; errors.Is(r.err, fault.ErrOpen) {
 			declined = policies.DeclinedOpen

@@ -23,10 +23,15 @@ func Chain(ps ...policies.Policy) policies.Policy {
 			valid.Must(valid.Field(false, "chain", fmt.Sprintf("policy %d", i), "nil", "a policy"))
 		}
 	}
-	return &chain{slices.Clone(ps)}
+	c := new(chain)
+	c.members = append(c.room[:0], ps...)
+	return c
 }
 
-type chain struct{ members []policies.Policy }
+type chain struct {
+	members []policies.Policy
+	room    [2]policies.Policy // saves a short chain an allocation
+}
 
 func (c *chain) Wrap(next http.RoundTripper) http.RoundTripper {
 	for _, p := range slices.Backward(c.members) {

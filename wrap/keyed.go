@@ -20,7 +20,7 @@ const Overflow = keyed.Overflow
 // that one host's trouble does not cut off the others. host is policies.Host,
 // which includes the port, or Overflow. It panics if build is nil.
 func PerHost(build func(host string) policies.Policy) policies.Policy {
-	return newGroup("perHost", keyed.ByHost, build, func(host string) policies.Node { return policies.Node{Host: host} })
+	return newGroup("perHost", nil, build, func(host string) policies.Node { return policies.Node{Host: host} })
 }
 
 // PerKey is PerHost for any key, such as a tenant or policies.Resource. Keys
@@ -34,23 +34,33 @@ func PerKey(key func(*http.Request) string, build func(key string) policies.Poli
 
 type group struct {
 	kind  string
-	key   func(*call.Attempt) string
+	key   func(*call.Attempt) string // nil for the host
+	build func(string) policies.Policy
+	place func(string) policies.Node
 	table keyed.Table
 }
 
 func newGroup(kind string, key func(*call.Attempt) string, build func(string) policies.Policy, place func(string) policies.Node) *group {
 	valid.Must(valid.Field(build != nil, kind, "build", "nil", "a function"))
-	return &group{kind, key, keyed.Table{Build: func(key string) policies.Node {
-		node := place(key)
-		if node.Policy = build(key); valid.IsNil(node.Policy) {
-			node.Policy = Chain()
-		}
-		return node
-	}}}
+	g := &group{kind: kind, key: key, build: build, place: place}
+	g.table.Builder = g
+	return g
+}
+
+func (g *group) Build(key string) policies.Node {
+	node := g.place(key)
+	if node.Policy = g.build(key); valid.IsNil(node.Policy) {
+		node.Policy = Chain()
+	}
+	return node
+}
+
+func (*group) WrapMember(member policies.Node, next http.RoundTripper) http.RoundTripper {
+	return call.WrapAt(member, next)
 }
 
 func (g *group) Wrap(next http.RoundTripper) http.RoundTripper {
-	return g.table.Route(g.key, call.WrapAt, next)
+	return g.table.Route(g.key, g, next)
 }
 
 func (g *group) Members() []policies.Node { return g.table.Members() }

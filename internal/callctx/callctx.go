@@ -11,6 +11,9 @@ import (
 // Key is the only context key that a call uses. Its value is a View.
 type Key struct{}
 
+// ObserversKey is the context key of policies.WithObserver.
+type ObserversKey struct{}
+
 // A View is what a context can tell of its call, while that runs or afterwards.
 type View interface {
 	// Attempt returns the number of this context's attempt, and Attempts how many the call has begun.

@@ -15,25 +15,30 @@ import (
 // Context is a context.Context that its owner cancels. It must not be copied.
 type Context struct {
 	parent  context.Context
-	ending  atomic.Pointer[ending]  // nil until it has ended
+	ending  atomic.Pointer[Ending]  // nil until it has ended
 	waiters atomic.Pointer[waiters] // nil until something waits on it
 }
 
-// An ending is what Err and context.Cause report.
-type ending struct{ err, cause error }
+// An Ending is what Err and context.Cause report.
+type Ending struct{ Err, Cause error }
 
-var released = &ending{context.Canceled, context.Canceled}
+// Released is the Ending of a context whose work is done.
+var Released = Ending{context.Canceled, context.Canceled}
 
 // Start makes c a child of parent. Cancel or Release must be called later.
 func (c *Context) Start(parent context.Context) { c.parent = parent }
 
+// StartBeside is Start with the parent of sibling.
+func (c *Context) StartBeside(sibling *Context) { c.parent = sibling.parent }
+
 // Cancel ends c. Err will report err, and context.Cause will report cause.
-func (c *Context) Cancel(err, cause error) { c.end(&ending{err, cause}) }
+func (c *Context) Cancel(err, cause error) { c.End(&Ending{err, cause}) }
 
 // Release ends c with context.Canceled, because its work is done.
-func (c *Context) Release() { c.end(released) }
+func (c *Context) Release() { c.End(&Released) }
 
-func (c *Context) end(e *ending) {
+// End ends c, unless it has ended already.
+func (c *Context) End(e *Ending) {
 	if !c.ending.CompareAndSwap(nil, e) {
 		return
 	}
@@ -44,7 +49,7 @@ func (c *Context) end(e *ending) {
 
 func (c *Context) endWithParent() {
 	if parent, ours := c.parent.(*Context); ours && parent.ending.Load() != nil {
-		c.end(parent.ending.Load()) // asking the parent would make it build its mirror
+		c.End(parent.ending.Load()) // asking the parent would make it build its mirror
 		return
 	}
 	c.Cancel(c.parent.Err(), context.Cause(c.parent))
@@ -73,7 +78,7 @@ func (c *Context) Err() error {
 	w := c.waiting()
 	w.mirror()
 	w.endMirror()
-	return c.ending.Load().err
+	return c.ending.Load().Err
 }
 
 // Value implements context.Context.

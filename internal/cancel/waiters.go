@@ -105,7 +105,7 @@ func (t *trigger) AfterFunc(f func()) (stop func() bool) {
 
 func (t *trigger) Err() error {
 	if e := t.owner.ending.Load(); e != nil {
-		return e.err
+		return e.Err
 	}
 	return nil
 }
@@ -113,10 +113,10 @@ func (t *trigger) Err() error {
 // Value serves context.Cause, which takes a cause only from a standard context.
 func (t *trigger) Value(key any) any {
 	e := t.owner.ending.Load()
-	if e == nil || e == released {
+	if e == nil || e == &Released {
 		return nil
 	}
 	ended, end := context.WithCancelCause(context.Background())
-	end(e.cause)
+	end(e.Cause)
 	return ended.Value(key)
 }

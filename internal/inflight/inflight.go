@@ -47,14 +47,14 @@ type Entry struct {
 	ctx      cancel.Context
 	set      *Set
 	wake     atomic.Pointer[chan struct{}] // nil until the call waits
-	woken    atomic.Bool
-	upgraded *io.Closer // the connection that the call has become, or nil
-
-	// Redirects says that the call's response is a redirect. Set it before BodyEnded.
-	Redirects bool
+	upgraded *io.Closer                    // the connection that the call has become, or nil
 
 	older, newer *Entry // set.mu guards these and isListed
 	isListed     bool
+
+	// Redirects says that the call's response is a redirect. Set it before BodyEnded.
+	Redirects bool
+	woken     atomic.Bool // wake is closed
 }
 
 const maxListed = 256

@@ -9,12 +9,15 @@ import (
 	"github.com/seawall/seawall/policies"
 )
 
-// Route returns a layer that sends each attempt through the policy for its key.
-// wrap puts such a policy around next, once; it is call.WrapAt or does as much.
-func (t *Table) Route(
-	key func(*call.Attempt) string, wrap func(policies.Node, http.RoundTripper) http.RoundTripper, next http.RoundTripper,
-) http.RoundTripper {
-	return call.Wrap(next, (&router{table: t, key: key, wrap: wrap}).serve)
+// A Wrapper puts the policy of one key around next. It uses call.WrapAt.
+type Wrapper interface {
+	WrapMember(member policies.Node, next http.RoundTripper) http.RoundTripper
+}
+
+// Route returns a layer that sends each attempt through the policy for its key,
+// which wrapper puts around next, once. A nil key means policies.Host.
+func (t *Table) Route(key func(*call.Attempt) string, wrapper Wrapper, next http.RoundTripper) http.RoundTripper {
+	return call.WrapServer(next, &router{table: t, key: key, wrapper: wrapper})
 }
 
 // A router is one Route of a table. The policies belong to the table, which
@@ -22,11 +25,13 @@ func (t *Table) Route(
 type router struct {
 	first atomic.Pointer[route] // most clients only ever see one host
 	key   func(*call.Attempt) string
-	table *Table
-	wrap  func(policies.Node, http.RoundTripper) http.RoundTripper
+	room  route // for the first of all
 
-	others sync.Map // key to *route
-	added  atomic.Int64
+	roomTaken atomic.Bool
+	table     *Table
+	wrapper   Wrapper
+	others    sync.Map // key to *route
+	added     atomic.Int64
 }
 
 type route struct {
@@ -35,8 +40,18 @@ type route struct {
 	rt    http.RoundTripper
 }
 
-func (r *router) serve(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
-	route := r.enter(a, next)
+// Serve implements call.Server.
+func (r *router) Serve(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+	key := a.Head().URL.Host // nearly always in lower case already
+	if r.key != nil {
+		key = r.key(a)
+	}
+	route := r.known(key)
+	if route == nil || !route.entry.enter() {
+		route = r.enter(a, key, next)
+	} else if r.key == nil { // a user's function may take any time
+		a.PassStraight()
+	}
 	defer route.entry.leave()
 	return a.Send(route.rt)
 }
@@ -44,17 +59,21 @@ func (r *router) serve(a *call.Attempt, next http.RoundTripper) (*http.Response,
 // tidyEvery is how many routes are added between sweeps for evicted ones.
 const tidyEvery = MaxKeys / 10
 
-func (r *router) enter(a *call.Attempt, next http.RoundTripper) *route {
-	key := r.key(a)
-	if known := r.known(key); known != nil && known.entry.enter() {
-		return known
+// enter is the way to a route that Serve does not find at once.
+func (r *router) enter(a *call.Attempt, key string, next http.RoundTripper) *route {
+	if r.key == nil {
+		key = policies.Host(a.Head())
 	}
 	e := r.table.enter(key)
 	if known := r.known(e.key); known != nil && known.entry == e {
 		return known
 	}
 	a.Introduce(e.node)
-	fresh := &route{e.key, e, r.wrap(e.node, next)}
+	fresh := &r.room
+	if r.roomTaken.Swap(true) {
+		fresh = new(route)
+	}
+	*fresh = route{e.key, e, r.wrapper.WrapMember(e.node, next)}
 	if first := r.first.Load(); first == nil || first.entry.evicted() {
 		r.first.Store(fresh)
 		return fresh
@@ -82,9 +101,6 @@ func (r *router) known(key string) *route {
 	known, _ := value.(*route)
 	return known
 }
-
-// ByHost is the key of a table that has a policy for each host.
-func ByHost(a *call.Attempt) string { return policies.Host(a.Head()) }
 
 // Grows reports whether p is a group that may gain members as it runs.
 func Grows(p policies.Policy) bool {

@@ -16,15 +16,24 @@ const (
 	Overflow = "(overflow)"
 )
 
-// A Table holds up to MaxKeys policies and one for Overflow. Set Build before first use.
+// A Builder makes the policy for a key.
+type Builder interface {
+	Build(key string) policies.Node
+}
+
+// A Table holds up to MaxKeys policies and one for Overflow. Set Builder before first use.
 type Table struct {
-	Build func(key string) policies.Node
+	Builder Builder
 
 	mu      sync.Mutex
 	entries map[string]*entry // nil until there are two
 	ring    []*entry          // all but Overflow, in the order that eviction visits them
 	hand    int
 	misses  int // searches in a row that found nothing idle
+
+	// Most tables only ever have one key, which then costs no allocation.
+	firstEntry entry
+	firstRing  [1]*entry
 }
 
 type entry struct {
@@ -80,7 +89,7 @@ func (t *Table) enter(key string) *entry {
 		}
 	}()
 	if e.node.Policy == nil {
-		node := t.Build(e.key)
+		node := t.Builder.Build(e.key)
 		t.mu.Lock()
 		e.node = node
 		t.mu.Unlock()
@@ -104,7 +113,13 @@ func (t *Table) pin(key string) *entry {
 }
 
 func (t *Table) add(key string) *entry {
-	e := &entry{key: strings.Clone(key)} // key may be part of a long URL
+	e := &t.firstEntry
+	if t.ring == nil {
+		t.ring = t.firstRing[:0]
+	} else {
+		e = new(entry)
+	}
+	e.key = strings.Clone(key) // key may be part of a long URL
 	switch {
 	case key == Overflow:
 	case len(t.ring) < MaxKeys:

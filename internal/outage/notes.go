@@ -8,8 +8,6 @@ type Notes struct {
 	times  atomic.Pointer[Times]
 	advice atomic.Uint32
 
-	// BackedUp is set once the call has had its one backup request.
-	BackedUp atomic.Bool
 	// QuotaHeld is set while a limiter that follows the server would hold the
 	// call's next attempt until the quota that refused the last one returns.
 	QuotaHeld atomic.Bool

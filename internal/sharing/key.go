@@ -64,6 +64,7 @@ func IsRead(req *http.Request) bool {
 
 // NewRead returns the Read for an attempt that is about to be sent.
 func NewRead(a *call.Attempt, rules Rules) *Read {
+	a.Call().KeepLastSent()
 	req := a.Head()
 	r := &Read{
 		Resource: ResourceOf(req), url: *req.URL, host: hostOf(req), fields: fieldsOf(req.Header, rules.IgnoreHeaders),

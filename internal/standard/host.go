@@ -2,8 +2,8 @@ package standard
 
 import (
 	"net/http"
+	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/seawall/seawall/policies"
 )
@@ -13,30 +13,31 @@ type Host struct {
 	Name  string // as policies.Host gives it, or wrap.Overflow
 	State State
 
-	building sync.Mutex // guards State
-	latest   atomic.Pointer[hostChain]
+	building sync.Mutex // guards State and these
+	latest   *plan
+	policies []policies.Policy // for each step of latest
+
+	// Those of Standard need no allocation.
+	keptRoom   [3]keptPolicy
+	policyRoom [3]policies.Policy
 }
 
-// A hostChain is a host's policy for each step of a plan.
-type hostChain struct {
-	plan     *plan
-	policies []policies.Policy
+func newHost(name string) *Host {
+	h := &Host{Name: name}
+	h.State.kept, h.policies = h.keptRoom[:0], h.policyRoom[:0]
+	return h
 }
 
 // policiesFor returns the host's policy for each step of p. If p is the latest
 // plan that the host has met, they take its settings.
 func (h *Host) policiesFor(p *plan) []policies.Policy {
-	if c := h.latest.Load(); c != nil && c.plan == p {
-		return c.policies
-	}
 	h.building.Lock()
 	defer h.building.Unlock()
-	latest := h.latest.Load()
-	if latest != nil && latest.plan == p {
-		return latest.policies
+	if h.latest == p {
+		return slices.Clone(h.policies)
 	}
 	// A call that began before a reload needs its own steps, and must not bring back their settings.
-	h.State.outdated = latest != nil && latest.plan.serial > p.serial
+	h.State.outdated = h.latest != nil && h.latest.serial > p.serial
 	chain := make([]policies.Policy, len(p.steps))
 	for i, step := range p.steps {
 		if chain[i] = step.Shared; step.PerHost != nil {
@@ -44,14 +45,18 @@ func (h *Host) policiesFor(p *plan) []policies.Policy {
 		}
 	}
 	if !h.State.outdated {
-		h.latest.Store(&hostChain{p, chain})
+		clear(h.policies)
+		h.latest, h.policies = p, append(h.policies[:0], chain...)
 	}
 	return chain
 }
 
 // Wrap implements policies.Policy, with the latest plan.
 func (h *Host) Wrap(next http.RoundTripper) http.RoundTripper {
-	return h.latest.Load().plan.wrapHost(policies.Node{Policy: h, Host: h.Name}, next)
+	h.building.Lock()
+	latest := h.latest
+	h.building.Unlock()
+	return latest.WrapMember(policies.Node{Policy: h, Host: h.Name}, next)
 }
 
 // Members implements policies.Group. It lists the host's own policies, even

@@ -29,11 +29,22 @@ type Hosts struct {
 	latest atomic.Pointer[plan]
 }
 
-// Chain returns a policy that applies steps, outermost first. Each host keeps
-// the state that it had under the earlier chains, whose policies take the new
-// settings too. Calls of Chain must not overlap.
-func (g *Hosts) Chain(steps ...Step) policies.Policy {
-	steps = slices.DeleteFunc(slices.Clone(steps), Step.isEmpty)
+// Chain is Hosts.Chain for a group that will have no other. It takes less memory.
+func Chain(steps ...Step) policies.Policy {
+	both := new(struct {
+		Hosts
+		plan
+	})
+	return both.chain(&both.plan, steps)
+}
+
+// Chain returns a policy that applies steps, outermost first, which must not
+// change afterwards. Each host keeps the state that it had under the earlier
+// chains, whose policies take the new settings too. Calls of Chain must not overlap.
+func (g *Hosts) Chain(steps ...Step) policies.Policy { return g.chain(new(plan), steps) }
+
+// chain puts the per-host steps in p.
+func (g *Hosts) chain(p *plan, steps []Step) policies.Policy {
 	first, end := 0, len(steps)
 	for first < end && steps[first].PerHost == nil {
 		first++
@@ -43,21 +54,27 @@ func (g *Hosts) Chain(steps ...Step) policies.Policy {
 	}
 	var chain []policies.Policy
 	for i, step := range steps {
-		if i < first || i >= end {
+		switch {
+		case i == first:
+			g.adopt(p, steps[first:end])
+			chain = append(chain, p)
+		case step.Shared != nil && (i < first || i >= end):
 			chain = append(chain, step.Shared)
-		} else if i == first {
-			chain = append(chain, g.newPlan(steps[first:end]))
 		}
 	}
 	return wrap.Chain(chain...)
 }
 
-func (g *Hosts) newPlan(steps []Step) *plan {
-	p := &plan{group: g, steps: steps}
+// adopt makes p the latest plan.
+func (g *Hosts) adopt(p *plan, steps []Step) {
+	if slices.ContainsFunc(steps, Step.isEmpty) {
+		steps = slices.DeleteFunc(slices.Clone(steps), Step.isEmpty)
+	}
+	p.group, p.steps = g, steps
 	if old := g.latest.Load(); old != nil {
 		p.serial = old.serial + 1
 	} else {
-		g.table.Build = g.newHost
+		g.table.Builder = g
 	}
 	g.latest.Store(p)
 	// A host pulls the plan when it next serves a call, but calls that are
@@ -65,11 +82,11 @@ func (g *Hosts) newPlan(steps []Step) *plan {
 	for _, n := range g.table.Members() {
 		n.Policy.(*Host).policiesFor(p)
 	}
-	return p
 }
 
-func (g *Hosts) newHost(name string) policies.Node {
-	h := &Host{Name: name}
+// Build implements keyed.Builder.
+func (g *Hosts) Build(name string) policies.Node {
+	h := newHost(name)
 	h.policiesFor(g.latest.Load())
 	return policies.Node{Policy: h, Host: name}
 }
@@ -83,12 +100,12 @@ type plan struct {
 }
 
 func (p *plan) Wrap(next http.RoundTripper) http.RoundTripper {
-	return p.group.table.Route(keyed.ByHost, p.wrapHost, next)
+	return p.group.table.Route(nil, p, next)
 }
 
-// wrapHost puts a host's policies around next. Those that all hosts share stay
+// WrapMember puts a host's policies around next. Those that all hosts share stay
 // outside the host's place, so that an order for one host spares them.
-func (p *plan) wrapHost(n policies.Node, next http.RoundTripper) http.RoundTripper {
+func (p *plan) WrapMember(n policies.Node, next http.RoundTripper) http.RoundTripper {
 	chain := n.Policy.(*Host).policiesFor(p)
 	for end := len(chain); end > 0; {
 		start := end - 1

@@ -73,17 +73,17 @@ type defaultTimeout struct {
 }
 
 func (d *defaultTimeout) Wrap(next http.RoundTripper) http.RoundTripper {
-	return call.Wrap(next, d.serve)
+	return call.WrapServer(next, d)
 }
 
-func (d *defaultTimeout) serve(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+func (d *defaultTimeout) Serve(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
 	if d.withFallback != nil && a.HasFallback() {
 		return a.SendWithin(d.withFallback, next)
 	}
-	if _, ok := policies.Deadline(a.Context()); ok {
+	if a.HasDeadline() {
 		return a.Send(next)
 	}
-	return a.SendWithin(&d.backstop, next)
+	return a.SendWithBackstop(&d.backstop, next)
 }
 
 func (d *defaultTimeout) Describe() policies.Description {

@@ -1,0 +1,44 @@
+package call
+
+import "github.com/seawall/seawall/internal/mono"
+
+// An attempt has come straight from its limit if no policy in between has kept
+// it or held it up. The policy that gets it can then share the limit's reading
+// of the clock, and its context.
+
+// A distance is how far a scope's own attempt has got.
+type distance uint8
+
+const (
+	farAway       distance = iota // or it never was sent straight on
+	atFirstPolicy                 // inside the limit
+	atLimit
+)
+
+func (a *Attempt) isScope() bool { return a.scope != nil && a == &a.scope.Attempt }
+
+func (a *Attempt) cameStraight() bool { return a.isScope() && a.scope.distance == atFirstPolicy }
+
+// stepIn notes that a is about to reach a policy.
+func (a *Attempt) stepIn() {
+	if a.isScope() && a.scope.distance != farAway {
+		a.scope.distance--
+	}
+}
+
+// PassStraight is a hint, just before Send, from a policy that has only chosen
+// where the attempt goes: it took no time, and will not use the attempt's context afterwards.
+func (a *Attempt) PassStraight() {
+	if a.cameStraight() {
+		a.scope.distance = atLimit
+	}
+}
+
+// Arrived is for Seawall's own policies. Asked as soon as the attempt has
+// reached one, it returns the time, often without reading the clock.
+func (a *Attempt) Arrived() mono.Time {
+	if a.cameStraight() {
+		return a.scope.began
+	}
+	return mono.Now()
+}
