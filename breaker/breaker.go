@@ -35,11 +35,14 @@ var ErrOpen = fault.ErrOpen
 
 // Breaker is a circuit breaker.
 type Breaker struct {
-	mu sync.Mutex
+	gate *outage.Gate // nil with a threshold, and while there is no sign of trouble
+
+	// In this order, all that a success writes to is in one cache line.
+	times outage.Times
+	mu    sync.Mutex
 	circuit
-	times  outage.Times
-	gate   *outage.Gate // nil with a threshold, and while there is no sign of trouble
-	pacing atomic.Bool  // the gate has a say in calls, although it is closed
+
+	pacing atomic.Bool // the gate has a say in calls, although it is closed
 
 	orderSerial atomic.Uint64 // of the last order that it carried out
 	announcing  bool

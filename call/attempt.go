@@ -67,7 +67,7 @@ func (a *Attempt) Outcome(resp *http.Response, err error) policies.Outcome {
 	if err == nil {
 		return policies.OutcomeOf(a.req, resp, nil)
 	}
-	return policies.OutcomeOf(a.req.WithContext(a.Context()), resp, err)
+	return policies.OutcomeOf(a.req.WithContext(a.ctx), resp, err)
 }
 
 // CallersFault reports whether err says nothing of the server, because net/http

@@ -97,66 +97,86 @@ func brokeDown(status int) bool {
 // sendOutside passes the attempt to a RoundTripper that is no policy of this
 // package: the base transport, or foreign middleware. It is the one place where
 // a request leaves Seawall, and so the one that records its delivery.
-func (a *Attempt) sendOutside(next http.RoundTripper) (resp *http.Response, err error) {
+func (a *Attempt) sendOutside(next http.RoundTripper) (*http.Response, error) {
 	if err := a.passGates(); err != nil {
 		return nil, err
 	}
-	c, sent := a.call, a
-	var trace *delivery.Trace
-	if !idempotent.Safe(a.req.Method) { // a read needs no proof, and is spared the cost
-		traced := new(struct {
-			Attempt
-			delivery.Trace
-			room baggage
-		})
-		sent, trace = &traced.Attempt, &traced.Trace
-		sent.inherit(trace.Start(a.ctx, next, isUpload(a.req)), a, a.req)
-		sent.repack(&traced.room).trace = trace
+	t := trip{from: a, sent: a, state: delivery.MaybeActedOn} // if next panics
+	if !idempotent.Safe(a.req.Method) {                       // a read needs no proof, and is spared the cost
+		t.sent, t.trace = a.traced(next)
 	}
-	upload := sent.watchUpload(a)
-	if upload != nil {
-		sent = &upload.Attempt
+	if a.scope != nil && isUpload(a.req) {
+		t.upload = t.sent.watchUpload(a)
+		t.sent = &t.upload.Attempt
 	}
 
+	c := a.call
 	c.sends.Add(1)
 	c.outside.Add(1)
-	sent.sending.Store(outside)
-	state := delivery.MaybeActedOn // if next panics
-	defer func() {
-		c.note(resp, state)
-		a.carried().trace.Exclude(trace)
-		if sent.sending.Swap(idle) == outside {
-			c.outside.Add(-1)
-		}
-		upload.finish(resp)
-	}()
+	t.sent.sending.Store(outside)
+	defer t.end()
 
 	// This check follows the count above. So a policy that has abandoned the
 	// attempt either saw it counted, or can be sure that it does not go out.
-	if err = a.abandonedErr(); err == nil && trace != nil {
+	err := a.abandonedErr()
+	if err == nil && t.trace != nil {
 		err = a.Err()
 	}
 	if err != nil {
-		layer.CloseBody(sent.req)
-		state = delivery.NotSent
+		layer.CloseBody(t.sent.req)
+		t.state = delivery.NotSent
 		return nil, err
 	}
-	req := sent.Request()
+	req := t.sent.Request()
 	c.noteSent(req)
-	if upload != nil {
-		resp, err = upload.send(next)
+	var resp *http.Response
+	if t.upload != nil {
+		resp, err = t.upload.send(next)
 	} else {
 		resp, err = next.RoundTrip(req)
 	}
-	if resp, err = checkOutcome(resp, err); resp != nil && resp.Request != req {
-		if resp.Request == nil || resp.Request.URL == nil {
-			resp.Request = req
-		} else if FromFallback(resp) { // that of a client which is our base
-			c.writeExtras().fallback.Store(resp)
-		}
+	if err != nil || resp == nil {
+		resp, err = nil, noResponse(resp, err)
+	} else if resp.Request == nil || resp.Request.URL == nil {
+		resp.Request = req
+	} else if resp.Request != req && FromFallback(resp) { // that of a client which is our base
+		c.writeExtras().fallback.Store(resp)
 	}
-	state = sent.judge(trace, resp, err)
+	t.resp, t.state = resp, t.sent.judge(t.trace, resp, err)
 	return resp, err
+}
+
+// A trip is one attempt's stay outside.
+type trip struct {
+	from, sent *Attempt        // sent has what the trace and the upload add
+	trace      *delivery.Trace // nil for a read
+	upload     *upload         // nil unless the body needs watching
+	resp       *http.Response
+	state      delivery.State
+}
+
+func (t *trip) end() {
+	c := t.from.call
+	c.note(t.resp, t.state)
+	t.from.carried().trace.Exclude(t.trace)
+	if t.sent.sending.Swap(idle) == outside {
+		c.outside.Add(-1)
+	}
+	if t.upload != nil {
+		t.upload.finish(t.resp)
+	}
+}
+
+// traced returns the same attempt with a trace of what next does with it.
+func (a *Attempt) traced(next http.RoundTripper) (*Attempt, *delivery.Trace) {
+	all := new(struct {
+		Attempt
+		trace delivery.Trace
+		room  baggage
+	})
+	all.inherit(all.trace.Start(a.ctx, next, isUpload(a.req)), a, a.req)
+	all.repack(&all.room).trace = &all.trace
+	return &all.Attempt, &all.trace
 }
 
 func (c *Call) noteSent(req *http.Request) {
@@ -188,14 +208,12 @@ func (a *Attempt) judge(trace *delivery.Trace, resp *http.Response, err error) d
 
 var errNoResponse = errors.New("seawall: the base transport returned neither a response nor an error")
 
-// checkOutcome holds a RoundTripper to its contract, so that no policy has to.
-func checkOutcome(resp *http.Response, err error) (*http.Response, error) {
-	switch {
-	case err != nil:
-		body.Close(resp)
-		return nil, err
-	case resp == nil:
-		return nil, errNoResponse
+// noResponse holds a RoundTripper to its contract, so that no policy has to. It
+// returns the error for an outcome that has one, or that has no response.
+func noResponse(resp *http.Response, err error) error {
+	if err == nil {
+		return errNoResponse
 	}
-	return resp, nil
+	body.Close(resp)
+	return err
 }

@@ -112,7 +112,9 @@ func (a *Attempt) Send(next http.RoundTripper) (resp *http.Response, err error) 
 		sends := c.sends.Load()
 		if resp, err = l.server.Serve(a, l.next); c.sends.Load() == sends {
 			// The policy had the outcome from somewhere else, or refused the attempt.
-			resp, err = checkOutcome(resp, err)
+			if err != nil || resp == nil {
+				resp, err = nil, noResponse(resp, err)
+			}
 			c.note(resp, delivery.OfOutcome(a.ctx, resp, err))
 		}
 	} else {

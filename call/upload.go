@@ -28,12 +28,9 @@ func isUpload(req *http.Request) bool {
 	return replay.HasBody(req) && (req.GetBody == nil || req.ContentLength <= 0 || req.ContentLength > replay.Stride)
 }
 
-// watchUpload returns a as an upload, or nil if its body needs no watching.
+// watchUpload returns a as an upload, for the limits around it.
 // untraced is the same attempt without the transport's trace in its context.
 func (a *Attempt) watchUpload(untraced *Attempt) *upload {
-	if a.scope == nil || !isUpload(a.req) {
-		return nil
-	}
 	req := *a.req
 	u := &upload{stream: req.GetBody == nil}
 	u.inherit(a.ctx, a, &req)
@@ -104,12 +101,8 @@ func (u *upload) sendStream(next http.RoundTripper) (*http.Response, error) {
 	return r.Resp, r.Err
 }
 
-// finish watches u, which may be nil, until resp's body ends. The upload may go
-// on for that long.
+// finish watches u until resp's body ends. The upload may go on for that long.
 func (u *upload) finish(resp *http.Response) {
-	if u == nil {
-		return
-	}
 	if resp != nil && resp.Body != nil {
 		u.response.Store(new(resp.Body))
 	}

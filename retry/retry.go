@@ -93,24 +93,8 @@ func (s *server) Serve(a *call.Attempt, next http.RoundTripper) (*http.Response,
 	if c.MaxAttempts == 1 {
 		return a.Send(next)
 	}
-	return a.Repeat(func(first *call.Attempt) (*http.Response, error) {
-		r := run{settings: c, policy: p, next: next, first: first, attempt: first}
-		defer r.closeResponse() // after a panic in a callback
-		for {
-			r.send()
-			if !r.wantsAnother() {
-				return r.finish(r.settle())
-			}
-			again, wait, declined := r.plan()
-			if declined != "" {
-				p.waste.record(r.attempts, false)
-				return r.finish(declined)
-			}
-			if err := r.waitFor(again, wait); err != nil {
-				return r.finishWait(err)
-			}
-		}
-	})
+	r := run{settings: c, policy: p, next: next}
+	return a.Repeat(r.until)
 }
 
 // spend takes one retry from the budget, or returns why there is none.

@@ -42,6 +42,26 @@ type run struct {
 	earlierErr  error
 }
 
+// until sends first, and more attempts until one needs no retry or can have none.
+func (r *run) until(first *call.Attempt) (*http.Response, error) {
+	r.first, r.attempt = first, first
+	defer r.closeResponse() // after a panic in a callback
+	for {
+		r.send()
+		if !r.wantsAnother() {
+			return r.finish(r.settle())
+		}
+		again, wait, declined := r.plan()
+		if declined != "" {
+			r.policy.waste.record(r.attempts, false)
+			return r.finish(declined)
+		}
+		if err := r.waitFor(again, wait); err != nil {
+			return r.finishWait(err)
+		}
+	}
+}
+
 func (r *run) send() {
 	if r.mayBackUp() {
 		sent := r.attempt
@@ -92,7 +112,7 @@ func (r *run) wantsAnother() bool {
 	if r.err == nil { // spares a healthy call the copy of its request
 		return policies.Transient(r.attempt.Head(), r.resp, nil)
 	}
-	return policies.Transient(r.attempt.Request(), nil, r.err)
+	return r.attempt.Outcome(nil, r.err) == policies.Failure && policies.Transient(r.attempt.Request(), nil, r.err)
 }
 
 func (r *run) mayResend() bool {

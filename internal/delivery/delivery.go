@@ -123,10 +123,9 @@ func (t *Trace) Judge(ctx context.Context, resp *http.Response, err error) State
 // stayedLocal reports whether err is this attempt's own rejection. That of
 // another call can come here too, as the cause that ctx was cancelled with.
 func stayedLocal(ctx context.Context, err error) bool {
-	if errors.Is(err, fault.ErrQueued) && !errors.Is(context.Cause(ctx), fault.ErrQueued) {
-		return true
-	}
-	return fault.IsLocal(err) && !fault.IsFromAnotherCall(err) && !fault.IsLocal(context.Cause(ctx))
+	cause := context.Cause(ctx)
+	return (fault.IsLocal(err) && !fault.IsFromAnotherCall(err) && !fault.IsLocal(cause)) ||
+		(errors.Is(err, fault.ErrQueued) && !errors.Is(cause, fault.ErrQueued))
 }
 
 // turnsAway reports whether resp shows that the server did not act on the

@@ -21,9 +21,7 @@ const (
 // Times is what has been seen of a host's speed. The zero value has seen
 // nothing. It takes no lock: a sample that is lost to a race does no harm.
 type Times struct {
-	awaiting   atomic.Int32
-	unanswered atomic.Int32 // calls begun since the last answer
-	loadedAt   atomic.Int64 // when unanswered last reached underLoad
+	loadedAt atomic.Int64 // when unanswered last reached underLoad
 
 	usual     atomic.Int64
 	sampledAt atomic.Int64
@@ -31,6 +29,9 @@ type Times struct {
 
 	slowest, slowestBefore atomic.Int64 // in this period and in the last that had an answer
 	periodEnds             atomic.Int64 // 0 until the first answer
+
+	awaiting   atomic.Int32
+	unanswered atomic.Int32 // calls begun since the last answer
 }
 
 // Begin notes that a call has been sent. End must follow.
