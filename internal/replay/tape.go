@@ -22,7 +22,7 @@ type tape struct {
 	mu           sync.Mutex
 	moved        sync.Cond // a fetch ended or a reader closed
 	length       int64     // read from the body so far
-	recorded     []byte    // those bytes, unless there is a file
+	recorded     recording // those bytes, unless there is a file
 	err          error     // what ended the body, io.EOF included
 	fetching     bool      // a Read of the body is under way
 	directReader *reader   // the one reader that went on unrecorded
@@ -46,14 +46,14 @@ func (t *tape) add() *reader {
 
 // spent reports whether a new reader could not get the whole body.
 func (t *tape) spent() bool {
-	return t.directReader != nil || len(t.recorded) > Limit || (t.err != nil && !errors.Is(t.err, io.EOF))
+	return t.directReader != nil || t.recorded.length > Limit || (t.err != nil && !errors.Is(t.err, io.EOF))
 }
 
 func (t *tape) reopen(alone bool) (io.ReadCloser, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	changing := t.trailers && t.err == nil && (t.fetching || t.length > 0 || (!alone && len(t.readers) > 0))
-	if changing || t.spent() || (t.file != nil && !t.file.startsAsRead()) {
+	if changing || t.closed || t.spent() || (t.file != nil && !t.file.startsAsRead()) {
 		return nil, ErrNotReplayable
 	}
 	if alone {
@@ -79,10 +79,12 @@ func (t *tape) dropReaders() {
 	t.moved.Broadcast()
 }
 
-// unlockAndTidy closes the caller's body if nothing can read it any more.
+// unlockAndTidy closes the caller's body and erases the recording, if nothing can read them any more.
 func (t *tape) unlockAndTidy() error {
 	last := !t.closed && len(t.readers) == 0 && (t.released || t.spent())
-	t.closed = t.closed || last
+	if t.closed = t.closed || last; t.closed && !t.fetching {
+		t.recorded.erase()
+	}
 	t.mu.Unlock()
 	if last {
 		return t.body.Close()
@@ -95,17 +97,13 @@ func (t *tape) unlockAndTidy() error {
 // this runs on a goroutine of its own.
 func (t *tape) fetch(size int) {
 	t.mu.Lock()
-	if need := len(t.recorded) + size; need > cap(t.recorded) {
-		// append grows a large slice by a quarter, and would copy the recording five times over.
-		t.recorded = append(make([]byte, 0, min(max(need, 4*len(t.recorded)), Limit+1)), t.recorded...)
-	}
-	room := t.recorded[len(t.recorded):][:size]
+	room := t.recorded.room(size)
 	t.mu.Unlock()
 
 	n, err := t.body.Read(room)
 
 	t.mu.Lock()
-	t.recorded = t.recorded[:len(t.recorded)+n]
+	t.recorded.grow(n)
 	t.fetched(n, err)
 	_ = t.unlockAndTidy()
 }
@@ -149,21 +147,22 @@ func (r *reader) readTape(p []byte) (n int, direct bool, err error) {
 			n, err = r.reread(p)
 			return n, false, err
 		case r.offset < t.length:
-			n = copy(p, t.recorded[r.offset:])
+			n = t.recorded.read(p, int(r.offset))
 			r.offset += int64(n)
 			return n, false, nil
 		case t.err != nil:
 			return 0, false, t.err
 		case t.fetching:
 			t.moved.Wait()
-		case len(t.recorded) > Limit || (t.released && len(t.readers) == 1):
-			t.directReader, t.recorded = r, nil
+		case t.recorded.length > Limit || (t.released && len(t.readers) == 1):
+			t.directReader = r
+			t.recorded.erase()
 		case t.file != nil:
 			n, err = r.advance(p)
 			return n, false, err
 		default:
 			t.fetching = true
-			go t.fetch(min(len(p), Limit+1-len(t.recorded)))
+			go t.fetch(min(len(p), Limit+1-t.recorded.length))
 		}
 	}
 }
