@@ -103,7 +103,7 @@ func (a *Attempt) sendOutside(next http.RoundTripper) (*http.Response, error) {
 	}
 	t := trip{from: a, sent: a, state: delivery.MaybeActedOn} // if next panics
 	if !idempotent.Safe(a.req.Method) {                       // a read needs no proof, and is spared the cost
-		t.sent, t.trace = a.traced(next)
+		t.sent, t.trace = a.traced()
 	}
 	if a.scope != nil && isUpload(a.req) {
 		t.upload = t.sent.watchUpload(a)
@@ -167,14 +167,14 @@ func (t *trip) end() {
 	}
 }
 
-// traced returns the same attempt with a trace of what next does with it.
-func (a *Attempt) traced(next http.RoundTripper) (*Attempt, *delivery.Trace) {
+// traced returns the same attempt with a trace of what the transport does with it.
+func (a *Attempt) traced() (*Attempt, *delivery.Trace) {
 	all := new(struct {
 		Attempt
 		trace delivery.Trace
 		room  baggage
 	})
-	all.inherit(all.trace.Start(a.ctx, next, isUpload(a.req)), a, a.req)
+	all.inherit(all.trace.Start(a.ctx, isUpload(a.req)), a, a.req)
 	all.repack(&all.room).trace = &all.trace
 	return &all.Attempt, &all.trace
 }

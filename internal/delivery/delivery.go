@@ -35,7 +35,7 @@ type Trace struct {
 	conns  atomic.Int32
 	others atomic.Int32 // those of conns that an inner Trace has accounted for
 
-	noKeepAlive bool // the transport asks every server to close the connection
+	askedClose atomic.Bool // the request, as it was written, asks the server to close the connection
 
 	writing  atomic.Bool   // the headers are out, and the transport has yet to report on the body
 	cutOff   atomic.Bool   // it gave up on the body part-way
@@ -43,10 +43,9 @@ type Trace struct {
 	reported atomic.Bool
 }
 
-// Start returns a context under which transport reports to t. upload is true for
+// Start returns a context under which a transport reports to t. upload is true for
 // a request whose body may still be on its way when the answer comes.
-func (t *Trace) Start(ctx context.Context, transport http.RoundTripper, upload bool) context.Context {
-	t.noKeepAlive = disablesKeepAlives(transport)
+func (t *Trace) Start(ctx context.Context, upload bool) context.Context {
 	if upload {
 		t.written = make(chan struct{})
 		t.hooks.WroteHeaders = func() { t.writing.Store(true) }
@@ -54,17 +53,15 @@ func (t *Trace) Start(ctx context.Context, transport http.RoundTripper, upload b
 	}
 	t.hooks.GetConn = func(string) { t.sought.Store(true) }
 	t.hooks.GotConn = func(httptrace.GotConnInfo) { t.conns.Add(1) }
+	t.hooks.WroteHeaderField = t.wroteHeaderField
 	return httptrace.WithClientTrace(ctx, &t.hooks)
 }
 
-func disablesKeepAlives(transport http.RoundTripper) bool {
-	switch t := transport.(type) {
-	case *http.Transport:
-		return t.DisableKeepAlives
-	case interface{ DisablesKeepAlives() bool }: // our own pool
-		return t.DisablesKeepAlives()
+// wroteHeaderField sees what no request shows: DisableKeepAlives, and the changes of middleware.
+func (t *Trace) wroteHeaderField(name string, values []string) {
+	if strings.EqualFold(name, "Connection") && slices.ContainsFunc(values, saysClose) {
+		t.askedClose.Store(true)
 	}
-	return false
 }
 
 func (t *Trace) wroteRequest(info httptrace.WroteRequestInfo) {
@@ -145,13 +142,13 @@ func (t *Trace) turnsAway(resp *http.Response) bool {
 }
 
 func (t *Trace) askedToClose(req *http.Request) bool {
-	if t != nil && t.noKeepAlive {
+	if t != nil && t.askedClose.Load() {
 		return true
 	}
-	return req != nil && (req.Close || slices.ContainsFunc(req.Header["Connection"], func(options string) bool {
-		return strings.Contains(strings.ToLower(options), "close")
-	}))
+	return req != nil && (req.Close || slices.ContainsFunc(req.Header["Connection"], saysClose))
 }
+
+func saysClose(options string) bool { return strings.Contains(strings.ToLower(options), "close") }
 
 // OfOutcome is Judge for an attempt that was not traced.
 func OfOutcome(ctx context.Context, resp *http.Response, err error) State {

@@ -129,16 +129,6 @@ func typeRefusals(own connectHook) connectHook {
 	}
 }
 
-// DisablesKeepAlives reports whether each connection serves only one request.
-func (p *pool) DisablesKeepAlives() bool {
-	if g := p.current.Load(); g != nil {
-		return g.DisableKeepAlives
-	}
-	g := p.enter()
-	defer g.leave()
-	return g.DisableKeepAlives
-}
-
 // CloneWith implements balance.Cloner.
 func (p *pool) CloneWith(adjust func(*http.Transport) error) (http.RoundTripper, error) {
 	if err := adjust(p.transport()); err != nil {

@@ -164,7 +164,17 @@ func Test408IsNoProofIfTheTransportAskedToClose(t *testing.T) {
 		w.WriteHeader(http.StatusRequestTimeout)
 	})
 	s.Base.DisableKeepAlives = true
-	for _, base := range []http.RoundTripper{s.Base, seawall.NewPool(func(t *http.Transport) { t.DisableKeepAlives = true })} {
+	closing := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+		own := req.Clone(req.Context())
+		own.Close = true
+		resp, err := seawall.NewPool(nil).RoundTrip(own)
+		if err == nil {
+			resp.Request = req
+		}
+		return resp, err
+	})
+	pool := seawall.NewPool(func(t *http.Transport) { t.DisableKeepAlives = true })
+	for _, base := range []http.RoundTripper{s.Base, pool, testkit.RoundTripFunc(s.Base.RoundTrip), closing} {
 		testkit.Do(seawall.NewTransport(base, retry.Immediately(3)), post(s.URL))
 		assert.EqualValues(t, 1, applied.Swap(0))
 	}
