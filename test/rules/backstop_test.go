@@ -76,7 +76,7 @@ func TestOnlyALimitThatIsSetFailsAnAnswerThatCouldNotBeInterrupted(t *testing.T)
 	})
 	testkit.Bubble(t, "Timeout", func(t *testing.T) {
 		rt := seawall.NewTransport(deaf, seawall.Standard(seawall.StandardConfig{Timeout: time.Minute}))
-		assert.ErrorIs(t, testkit.Get(rt).Err, timeout.ErrTimeout)
+		assert.ErrorIs(t, testkit.Do(rt, post(testkit.URL)).Err, timeout.ErrTimeout)
 	})
 }
 
