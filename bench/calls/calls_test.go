@@ -74,7 +74,7 @@ func BenchmarkSuccess(b *testing.B) {
 	for _, u := range []struct {
 		name, url string
 		base      http.RoundTripper
-	}{{"stub", stubURL, upstream.Stub}, {"loopback", server.URL, wire}} {
+	}{{"stub", stubURL, upstream.Stub}, {"watcher", stubURL, upstream.Watcher}, {"loopback", server.URL, wire}} {
 		for _, shape := range shapes {
 			for _, s := range stacks {
 				b.Run("upstream="+u.name+"/"+shape.name(s.name), func(b *testing.B) {

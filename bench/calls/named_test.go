@@ -3,6 +3,8 @@ package calls
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,15 +14,22 @@ import (
 )
 
 // BenchmarkNamed times the look-up of a client by name, and a call through it.
-// With one in use, only the factory's size varies; with all in use,
-// so does the memory that the calls range over.
+// With one in use, only the factory's size varies; with all in use, so does the
+// memory that the calls range over. With none, a plain client makes the calls,
+// which shows what a larger heap costs any code in the process.
 func BenchmarkNamed(b *testing.B) {
+	plain, req := &http.Client{Transport: upstream.Stub}, get(b, stubURL)
 	for _, n := range scale.Sizes {
 		var fleet *scale.Fleet
+		order, caller := rand.New(rand.NewPCG(1, 1)).Perm(n), new(upstream.Caller)
 		for _, use := range []struct {
-			name  string
-			count int
-		}{{"one", 1}, {"all", n}} {
+			name string
+			call func(i int) error
+		}{
+			{"one", func(int) error { return fleet.Call(caller, order[0]) }},
+			{"all", func(i int) error { return fleet.Call(caller, order[i%n]) }},
+			{"none", func(int) error { return caller.Do(plain, req) }},
+		} {
 			b.Run(fmt.Sprintf("clients=%d/busy=%s", n, use.name), func(b *testing.B) {
 				if fleet == nil {
 					var err error
@@ -28,14 +37,13 @@ func BenchmarkNamed(b *testing.B) {
 					require.NoError(b, err)
 					require.NoError(b, fleet.CallEach())
 				}
-				order := rand.New(rand.NewPCG(1, 1)).Perm(n)[:use.count]
-				caller := new(upstream.Caller)
 				b.ReportAllocs()
 				for i := 0; b.Loop(); i++ {
-					if err := fleet.Call(caller, order[i%len(order)]); err != nil {
+					if err := use.call(i); err != nil {
 						b.Fatal(err)
 					}
 				}
+				runtime.KeepAlive(fleet)
 			})
 		}
 	}

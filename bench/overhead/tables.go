@@ -14,6 +14,7 @@ type match struct{ label, benchmark, ours, theirs string }
 
 var matches = []match{
 	{"`Standard` / failsafe-go", "Success/upstream=stub", "standard", "failsafe"},
+	{"The same, if the stub watches its context", "Success/upstream=watcher", "standard", "failsafe"},
 	{"The same, over loopback", "Success/upstream=loopback", "standard", "failsafe"},
 	{"The same, rejected", "Rejection", "standard", "failsafe"},
 	{"`retry` / go-retryablehttp", "Success/upstream=stub", "retry", "retryablehttp"},
@@ -83,10 +84,10 @@ func (r *results) do() string {
 }
 
 func (r *results) named() report.Table {
-	t := report.Table{{"Named clients", "One in use", "All in use"}}
+	t := report.Table{{"Named clients", "One in use", "All in use", "A plain client beside them"}}
 	for _, n := range scale.Sizes {
 		name := "Named/clients=" + strconv.Itoa(n) + "/busy="
-		t.Add(report.Count(n), micros(r.cost(name+"one")), micros(r.cost(name+"all")))
+		t.Add(report.Count(n), micros(r.cost(name+"one")), micros(r.cost(name+"all")), micros(r.cost(name+"none")))
 	}
 	return t
 }

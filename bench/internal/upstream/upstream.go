@@ -1,8 +1,9 @@
-// Package upstream has the two servers that calls are timed against. Both give
+// Package upstream has the servers that calls are timed against. All give
 // the same small answer.
 package upstream
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -24,6 +25,18 @@ func (f Func) RoundTrip(req *http.Request) (*http.Response, error) { return f(re
 
 // Stub answers 200 from memory, whatever the host.
 var Stub = Func(func(req *http.Request) (*http.Response, error) { return Answer(req, http.StatusOK), nil })
+
+// Watcher is Stub, except that it follows the request's context as net/http does.
+var Watcher = Func(func(req *http.Request) (*http.Response, error) {
+	ctx, stop := context.WithCancelCause(req.Context())
+	defer stop(nil)
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	default:
+		return Stub(req)
+	}
+})
 
 type body struct{ strings.Reader }
 
