@@ -135,13 +135,20 @@ func (g *Gate) tick() {
 	now := mono.Now()
 	if !g.room.empty() && g.room.takeTrial(now) {
 		if g.IsOpen() {
-			g.room.decide(g.room.bestTrial(), g.beginTrial(now))
+			g.room.decide(g.room.chooseTrial(func(c *Call) bool { return g.spares(now, c) }), g.beginTrial(now))
 		} else {
 			g.sendPaced()
 		}
 		g.sweep(now)
 	}
 	g.room.schedule(now)
+}
+
+// spares reports whether c is better kept from being a trial. A failure would be
+// the end of a call that is not safe, and it can yet be held through a restart.
+func (g *Gate) spares(now mono.Time, c *Call) bool {
+	later := now.Add(lastChance)
+	return !c.Safe && g.RidingOut(later) && g.canWait(later, c)
 }
 
 // sweep decides on the held calls that have no reason, or no time, to wait for another trial.
@@ -166,7 +173,12 @@ func (g *Gate) sweep(now mono.Time) {
 				return Send
 			}
 			return Down
-		case !w.call.Retry && g.mayBeServed(now, &w.call):
+		// Trials that hang or are throttled doom nobody. A retry has an outcome to go back to.
+		case w.call.Retry:
+			if !g.canWait(now, &w.call) || now.Sub(w.arrived) >= RideOut+2*g.times.Usual() {
+				return Down
+			}
+		case g.mayBeServed(now, &w.call):
 			return Send
 		}
 		return Hold

@@ -9,6 +9,7 @@
 //   - Traits describe a call, and a pattern says which calls fail.
 //   - evidence decides that the host is down.
 //   - A room holds calls back, unsent.
+//   - A round shares the trials among the kinds of call in a room.
 //   - A pacer lets them out no faster than the host answers.
 //   - A flap notices that the host comes and goes too fast for holding to help.
 //   - A Gate joins these into the breaker that has no threshold.

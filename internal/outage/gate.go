@@ -11,6 +11,8 @@ import (
 const (
 	// RideOut is how long nobody is rejected after a host that has answered before goes down.
 	RideOut = 5 * time.Second
+	// lastChance is how long before it could be rejected a call that is not safe gets its turn at the trials.
+	lastChance = time.Second
 	// longestPacing is the longest that a call waits for a place in the window.
 	longestPacing = 30 * time.Second
 	// fewCallers is the most held calls that are taken for the workers of one job.

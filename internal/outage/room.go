@@ -40,6 +40,7 @@ func (w *Waiter) Pass() Pass { return w.pass }
 type room struct {
 	queue     queue.Queue[*Waiter]
 	arrivals  uint64
+	round     round
 	nextTrial mono.Time
 	timer     *time.Timer // running only while calls are held
 	tick      func()      // what the timer calls, without the lock, when a trial is due
@@ -98,16 +99,6 @@ func (r *room) sweep(decision func(*Waiter) Decision) {
 
 // next returns the call to be sent next. The room is not empty.
 func (r *room) next() *Waiter { return r.queue.Front().Value }
-
-// bestTrial returns the call that loses least by failing. The room is not empty.
-func (r *room) bestTrial() *Waiter {
-	for place := range r.queue.All() {
-		if place.Value.call.Safe {
-			return place.Value
-		}
-	}
-	return r.next()
-}
 
 // takeTrial reports whether a trial is due, and if so sets the time of the next.
 func (r *room) takeTrial(now mono.Time) bool {

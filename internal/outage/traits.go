@@ -89,14 +89,26 @@ func (p *pattern) addAll() {
 	}
 }
 
-// matches reports whether t is like the failed calls: it has no value that they all lacked.
-func (p *pattern) matches(t *Traits) bool {
-	for i, value := range t {
-		if !p.allows(i, value) {
-			return false
+// forget drops the values that p has seen. The positions that are ignored stay so.
+func (p *pattern) forget() {
+	for i, seen := range p.seen {
+		if seen <= valuesKept {
+			p.seen[i] = 0
 		}
 	}
-	return true
+}
+
+// matches reports whether t is like the failed calls: it has no value that they all lacked.
+func (p *pattern) matches(t *Traits) bool { return p.differences(t) == 0 }
+
+// differences counts the values of t that the failed calls all lacked.
+func (p *pattern) differences(t *Traits) (n int) {
+	for i, value := range t {
+		if !p.allows(i, value) {
+			n++
+		}
+	}
+	return n
 }
 
 func (p *pattern) allows(position int, value uint32) bool {
