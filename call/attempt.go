@@ -78,7 +78,15 @@ func (a *Attempt) CallersFault(err error) bool {
 
 // Err says why nobody waits for the attempt any more, or returns nil: its
 // context has ended, its deadline has passed, or Request.Cancel is closed.
-func (a *Attempt) Err() error { return cancel.RequestErr(a.ctx, a.req) }
+func (a *Attempt) Err() error {
+	if a.scope != nil {
+		a.call.watch() // the caller may be polling
+	}
+	return a.errNow()
+}
+
+// errNow is Err for a check that is made once, and so need not set the alarm.
+func (a *Attempt) errNow() error { return cancel.RequestErr(a.ctx, a.req) }
 
 // HasDeadline reports whether policies.Deadline would find one.
 func (a *Attempt) HasDeadline() bool {
@@ -86,7 +94,8 @@ func (a *Attempt) HasDeadline() bool {
 	return has || a.scope.due() != mono.Never
 }
 
-// Ended reports whether the attempt's context has ended. It is cheaper than Err.
+// Ended reports whether the attempt's context has ended. It is cheaper than Err,
+// but do not poll it: a backstop does not expire for that.
 func (a *Attempt) Ended() bool { return a.ctx.Err() != nil }
 
 // WithRequest returns the same attempt with another request, whose context must

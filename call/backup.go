@@ -32,18 +32,22 @@ type BackupPolicy interface {
 // be joined by a second. The first to succeed is returned, and the other is
 // cancelled. Until then it costs no goroutine, and shares the timer of the limits.
 //
-// Call it as soon as the attempt has arrived. a's context may end if a loses, so
-// go on with live, which is the same attempt.
+// Call it as soon as the attempt has arrived, and go on with live. That is a itself
+// unless a backup was sent. Then it is a copy, because a's context ends if a loses.
 func (a *Attempt) SendWithBackup(
 	after time.Duration, policy BackupPolicy, next http.RoundTripper,
 ) (live *Attempt, resp *http.Response, err error) {
-	if !a.cameStraight() || a.scope.backup.policy != nil { // there is no context that only this attempt has
+	// Cancelling the loser takes a context that no policy further out will use again.
+	// That of a limit will do, if a came straight from it and is the first to ask.
+	if !a.cameStraight() || a.scope.backup.policy != nil {
 		s := a.beginScope(&noLimit, mono.Now())
 		defer s.finishUnlessReading()
 		s.stepIn()
-		_, resp, err = s.SendWithBackup(after, policy, next)
-		s.gotHeaders(resp)
-		return a, resp, err
+		live, resp, err = s.SendWithBackup(after, policy, next)
+		if s.gotHeaders(resp); live == &s.Attempt {
+			return a, resp, err
+		}
+		return a.WithContext(a.ctx), resp, err // live ends with s
 	}
 	s := a.scope
 	s.startBackup(after, policy, next)
@@ -59,9 +63,6 @@ func (a *Attempt) SendWithBackup(
 }
 
 var noLimit Limit
-
-// BackedUp reports whether SendWithBackup has sent a backup in this call.
-func (c *Call) BackedUp() bool { return c.has(backedUp) }
 
 // A backup is the state of the one SendWithBackup that a scope may have.
 type backup struct {
@@ -95,7 +96,7 @@ func (s *scope) scheduleBackup(now mono.Time, after time.Duration) {
 func (s *scope) pollBackup(now mono.Time) mono.Time {
 	b := &s.backup
 	if due := b.nextDue(); now >= due {
-		if b.race.Load() == nil { // first, so that stopBackup finds it unless it has taken due
+		if b.race.Load() == nil { // before due is taken, so that stopBackup either prevents the backup or finds the race
 			b.race.Store(newRace(s))
 		}
 		if b.due.CompareAndSwap(int64(due), 0) {
@@ -105,7 +106,8 @@ func (s *scope) pollBackup(now mono.Time) mono.Time {
 	return b.nextDue()
 }
 
-// stopBackup lets no backup begin any more. It returns the race if one has begun.
+// stopBackup lets no backup begin any more. It returns the race if a backup
+// was sent and its outcome has not been taken.
 func (s *scope) stopBackup() *race {
 	if s.backup.due.Load() != 0 {
 		s.backup.due.Store(0)
@@ -145,7 +147,6 @@ func (s *scope) askForBackup(r *race) {
 		}
 		return
 	}
-	s.call.set(backedUp)
 	second, r.stop = second.Fork()
 	r.results = make(chan async.Result, 1)
 	async.Go(0, func() (*http.Response, error) {

@@ -133,6 +133,18 @@ func (c *Call) bodyOf(resp *http.Response) *responseBody {
 	return b
 }
 
+// unwrapped returns rc without the wrappers of calls. To close that breaks a Read
+// under way, whereas to close a wrapper tells its hooks that all went well.
+func unwrapped(rc io.ReadCloser) io.ReadCloser {
+	for {
+		b, ok := rc.(*responseBody)
+		if !ok {
+			return rc
+		}
+		rc = b.body
+	}
+}
+
 func (b *responseBody) Read(p []byte) (n int, err error) {
 	switch {
 	case b.expired.Load() != nil:

@@ -120,7 +120,7 @@ func (a *Attempt) sendOutside(next http.RoundTripper) (*http.Response, error) {
 	// attempt either saw it counted, or can be sure that it does not go out.
 	err := a.abandonedErr()
 	if err == nil && t.trace != nil {
-		err = a.Err()
+		err = a.errNow()
 	}
 	if err != nil {
 		layer.CloseBody(t.sent.req)

@@ -39,7 +39,7 @@ type work struct {
 }
 
 func (w *work) Serve(a *Attempt, _ http.RoundTripper) (*http.Response, error) {
-	if err := a.Err(); err != nil {
+	if err := a.Err(); err != nil { // this also sets the alarm, in case fn waits
 		return nil, err
 	}
 	if err := w.fn(a.ctx); err != nil {

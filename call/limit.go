@@ -89,7 +89,7 @@ func (s *scope) sendAbandoning(next http.RoundTripper) (*http.Response, error) {
 	case r := <-results:
 		r.Raise()
 		return r.Resp, r.Err
-	case <-s.ctx.Done():
+	case <-s.watchedContext().Done():
 	}
 	s.abandoned.Store(true)
 	async.CloseLateResults(results, 1)

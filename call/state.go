@@ -29,7 +29,6 @@ const (
 	borrowed                           // by MarkBorrowed
 	inDoubt                            // see Write.InDoubt
 	endpointsFault                     // by SetEndpointsFault
-	backedUp                           // SendWithBackup has sent a backup
 	detached                           // an attempt may go out after the caller has left
 	tethered                           // its requests leave with a tether
 	watched                            // something may be waiting for one of its contexts to end

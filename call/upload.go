@@ -19,7 +19,7 @@ type upload struct {
 	body     *replay.Metered
 	stream   bool // no GetBody can reopen the body
 	link     cancel.Link
-	response atomic.Pointer[io.ReadCloser] // a response body that came before the upload's end
+	response atomic.Pointer[io.ReadCloser] // the transport's own response body, which may come before the upload's end
 }
 
 // isUpload reports whether req's body may take long to send. A short one with
@@ -104,7 +104,7 @@ func (u *upload) sendStream(next http.RoundTripper) (*http.Response, error) {
 // finish watches u until resp's body ends. The upload may go on for that long.
 func (u *upload) finish(resp *http.Response) {
 	if resp != nil && resp.Body != nil {
-		u.response.Store(new(resp.Body))
+		u.response.Store(new(unwrapped(resp.Body)))
 	}
 	u.OnEnd(resp, u)
 }

@@ -69,7 +69,7 @@ func (r *run) send() {
 		if sent == r.first {
 			r.first = r.attempt
 		}
-		if r.backedUp = r.first.Call().BackedUp(); r.backedUp {
+		if r.backedUp = r.attempt != sent; r.backedUp {
 			r.attempts++
 		}
 	} else {

@@ -91,7 +91,8 @@ func (c *Context) Value(key any) any {
 	return c.parent.Value(key)
 }
 
-// Ended reports whether c or its parent has ended. Unlike Err, it tells no listener.
+// Ended reports whether c or its parent has ended. Unlike Err, it tells none of
+// c's listeners. It does ask a parent of another kind for its Err, so hold no lock.
 func (c *Context) Ended() bool {
 	if parent, ours := c.parent.(*Context); ours {
 		return c.ending.Load() != nil || parent.Ended()

@@ -1,0 +1,156 @@
+package rules
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seawall/seawall"
+	"github.com/seawall/seawall/breaker"
+	"github.com/seawall/seawall/call"
+	"github.com/seawall/seawall/internal/testkit"
+	"github.com/seawall/seawall/policies"
+	"github.com/seawall/seawall/retry"
+	"github.com/seawall/seawall/seawalltest"
+	"github.com/seawall/seawall/timeout"
+)
+
+func serving(serve call.Serve) policies.Policy {
+	return policies.Func(func(next http.RoundTripper) http.RoundTripper { return call.Wrap(next, serve) })
+}
+
+func underBackstop(limit call.Limit) call.Serve {
+	return func(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+		return a.SendWithBackstop(&limit, next)
+	}
+}
+
+func TestABackstopEndsAPolicyThatPollsItsAttempt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		polling := serving(func(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+			for range 100 {
+				if err := a.Err(); err != nil {
+					return nil, err
+				}
+				time.Sleep(7 * time.Second)
+			}
+			return a.Send(next)
+		})
+		r := testkit.Get(seawall.NewTransport(seawalltest.New(seawalltest.OK("")), seawall.Standard(seawall.StandardConfig{}), polling))
+		require.ErrorIs(t, r.Err, timeout.ErrTimeout)
+		assert.Equal(t, 5*time.Minute+time.Second, r.Took)
+	})
+}
+
+func TestABackstopAbandonsALayerThatIgnoresItsContext(t *testing.T) {
+	bubbles(t, func(t *testing.T, stack stacker) {
+		deaf := testkit.RoundTripFunc(func(*http.Request) (*http.Response, error) {
+			time.Sleep(time.Minute)
+			return nil, io.EOF
+		})
+		r := testkit.Get(stack(deaf, serving(underBackstop(call.Limit{Headers: time.Second, Abandon: true}))))
+		assert.ErrorIs(t, r.Err, timeout.ErrTimeout)
+		assert.Equal(t, time.Second, r.Took)
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestABackstopEndsTheWorkOfDo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		err := call.Do(bg, underBackstop(call.Limit{Headers: time.Second}), func(ctx context.Context) error {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(time.Minute):
+				return nil
+			}
+		})
+		assert.ErrorIs(t, err, timeout.ErrTimeout)
+	})
+}
+
+func TestABackupCountsOnlyInTheRunThatSentIt(t *testing.T) {
+	for name, between := range map[string]policies.Policy{"sharing a limit": timeout.After(time.Hour), "on its own": retry.Immediately(0)} {
+		testkit.Bubble(t, name, func(t *testing.T) {
+			down := seawalltest.Status(http.StatusServiceUnavailable)
+			up := seawalltest.New(down.After(1500*ms), down)
+			inner := retry.New(retry.Config{MaxAttempts: 3, Budget: -1, BackupAfter: time.Second})
+			var events testkit.Events
+			testkit.Do(seawall.NewTransport(up, retry.Immediately(1), between, inner), get(events.Context()))
+			assert.Len(t, events.Of(policies.BackupSent), 1)
+			assert.Equal(t, 6, up.Count())
+		})
+	}
+}
+
+// A pausedBody is a handler's r.Body whose visitor has paused: Close does not end a Read.
+type pausedBody struct{}
+
+func (pausedBody) Close() error { return nil }
+
+func (pausedBody) Read([]byte) (int, error) {
+	time.Sleep(time.Hour)
+	return 0, io.EOF
+}
+
+// duplex answers while it reads the upload, and then stalls until its body is closed, as HTTP/2 does.
+func duplex(req *http.Request) (*http.Response, error) {
+	go func() { _, _ = io.Copy(io.Discard, req.Body) }()
+	body, _ := io.Pipe()
+	return &http.Response{StatusCode: http.StatusOK, ContentLength: -1, Body: body}, nil
+}
+
+func TestAStreamThatIsCutOffBehindMiddlewareIsReportedAsBroken(t *testing.T) {
+	bubbles(t, func(t *testing.T, stack stacker) {
+		passing := policies.Func(func(next http.RoundTripper) http.RoundTripper { return testkit.RoundTripFunc(next.RoundTrip) })
+		for range 20 { // the two sides of the middleware hear of the timeout in either order
+			b := touchy()
+			rt := stack(testkit.RoundTripFunc(duplex), b, timeout.After(time.Second), passing, retry.Immediately(0))
+			r := testkit.Do(rt, testkit.Request(bg, http.MethodPost, testkit.URL, pausedBody{}))
+			assert.ErrorIs(t, r.Err, timeout.ErrTimeout)
+			assert.Equal(t, breaker.Open, b.State())
+		}
+		time.Sleep(time.Hour)
+	})
+}
+
+// A slowToTell is a context that tells those derived from it of its end a second
+// late. A standard context does so a moment late, on a goroutine.
+type slowToTell struct{ context.Context }
+
+func (slowToTell) Value(any) any { return nil }
+
+func (c slowToTell) AfterFunc(f func()) func() bool {
+	return context.AfterFunc(c.Context, func() {
+		time.Sleep(time.Second)
+		f()
+	})
+}
+
+func TestAnAlarmThatRingsAsTheCallerLeavesDoesNotDeadlock(t *testing.T) {
+	bubbles(t, func(t *testing.T, stack stacker) {
+		wrapping := policies.Func(func(next http.RoundTripper) http.RoundTripper {
+			return testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+				resp, err := next.RoundTrip(req)
+				if err == nil {
+					resp.Body = struct{ io.ReadCloser }{resp.Body}
+				}
+				return resp, err
+			})
+		})
+		ctx, cancel := context.WithCancel(bg)
+		time.AfterFunc(1500*ms, cancel)
+		rt := stack(testkit.RoundTripFunc(duplex), timeout.After(time.Minute), wrapping, timeout.After(2*time.Second))
+		r := testkit.Do(rt, testkit.Request(slowToTell{ctx}, http.MethodPost, testkit.URL, pausedBody{}))
+		assert.Error(t, r.Err)
+		assert.NotErrorIs(t, r.Err, timeout.ErrTimeout)
+		assert.Equal(t, 2*time.Second, r.Took)
+		time.Sleep(time.Hour)
+	})
+}
