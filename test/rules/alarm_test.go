@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"testing"
@@ -13,12 +14,14 @@ import (
 
 	"github.com/seawall/seawall"
 	"github.com/seawall/seawall/breaker"
+	"github.com/seawall/seawall/bulkhead"
 	"github.com/seawall/seawall/call"
 	"github.com/seawall/seawall/internal/testkit"
 	"github.com/seawall/seawall/policies"
 	"github.com/seawall/seawall/retry"
 	"github.com/seawall/seawall/seawalltest"
 	"github.com/seawall/seawall/timeout"
+	"github.com/seawall/seawall/wrap"
 )
 
 func serving(serve call.Serve) policies.Policy {
@@ -153,4 +156,43 @@ func TestAnAlarmThatRingsAsTheCallerLeavesDoesNotDeadlock(t *testing.T) {
 		assert.Equal(t, 2*time.Second, r.Took)
 		time.Sleep(time.Hour)
 	})
+}
+
+// A backup that comes straight from a limit shares its context. That must never show.
+func TestABackupEndsTheSameWhetherOrNotItSharesItsLimit(t *testing.T) {
+	const text = "0123456789"
+	whole := seawalltest.OK(text).Header("ETag", `"v"`)
+	answers := []seawalltest.Answer{
+		whole, whole.StallAfter(4), whole.BreakAfter(4), seawalltest.OK(""),
+		seawalltest.Status(http.StatusServiceUnavailable).Body("down"), seawalltest.Reset(), seawalltest.Hang(),
+	}
+	rest := seawalltest.Status(http.StatusPartialContent).Body(text[4:]).Header("ETag", `"v"`).Header("Content-Range", "bytes 4-9/10")
+	play := func(between policies.Policy, first, second seawalltest.Answer) (summary string) {
+		synctest.Test(t, func(t *testing.T) {
+			up := seawalltest.Func(func(n int, req *http.Request) seawalltest.Answer {
+				if req.Header.Get("Range") != "" {
+					return rest
+				}
+				return []seawalltest.Answer{first, second, whole}[min(policies.Attempt(req.Context()), 3)-1]
+			})
+			var events testkit.Events
+			slots := bulkhead.New(bulkhead.Config{MaxConcurrent: 2})
+			r := testkit.Do(seawall.NewTransport(up,
+				timeout.New(timeout.Config{Headers: 10 * time.Second, BodyIdle: 3 * time.Second, Total: time.Minute}), between,
+				retry.New(retry.Config{Waits: []time.Duration{ms, ms, ms}, BackupAfter: time.Second}), slots), get(events.Context()))
+			synctest.Wait()
+			assert.Zero(t, up.Open())
+			assert.True(t, slots.Idle())
+			summary = fmt.Sprint(r.Status, r.Body, r.Err, r.Took, up.Count(), events.Reasons(policies.TimedOut), len(events.Of(policies.BodyBroke)))
+		})
+		return summary
+	}
+	for i, first := range answers {
+		for j, second := range answers {
+			for _, secondTakes := range []time.Duration{100 * ms, 2 * time.Second} {
+				first, second := first.After(2*time.Second), second.After(secondTakes)
+				assert.Equal(t, play(retry.Immediately(0), first, second), play(wrap.Chain(), first, second), "answers %d and %d", i, j)
+			}
+		}
+	}
 }
