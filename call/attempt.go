@@ -168,6 +168,15 @@ func (a *attemptContext) Value(key any) any {
 	return a.ctx.Value(key)
 }
 
+// limitsOver returns the innermost of a's limits, for a new call whose context derives
+// from a. It returns nil if they cannot end that, as after context.WithoutCancel.
+func (a *attemptContext) limitsOver(ctx context.Context) *scope {
+	if _, direct := ctx.(*attemptContext); a.scope == nil || (!direct && ctx.Done() == nil) {
+		return nil
+	}
+	return a.scope
+}
+
 // These implement callctx.View.
 
 func (a *attemptContext) Attempt() int   { return int(a.number) }

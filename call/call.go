@@ -165,7 +165,7 @@ func (c *Call) begin(client *clientstate.State, req *http.Request, around callct
 	c.beginFirst(req.Context(), replay.MeterStream(req))
 	switch around := around.(type) {
 	case *attemptContext:
-		c.first.scope = around.scope
+		c.first.scope = around.limitsOver(req.Context())
 		if outer := (*Attempt)(around); outer.sending.Load() != idle {
 			e := c.writeExtras()
 			e.within, e.tracked = outer, outer.call.tracked()

@@ -19,7 +19,7 @@ func Do(ctx context.Context, serve Serve, fn func(context.Context) error) error 
 	c.client = &w.client
 	c.beginFirst(ctx, noRequest)
 	if outer := attemptIn(ctx); outer != nil {
-		c.first.scope = outer.scope
+		c.first.scope = (*attemptContext)(outer).limitsOver(ctx)
 	}
 	w.next.server = w
 	_, err := serve(&c.first, &w.next)

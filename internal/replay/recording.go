@@ -7,13 +7,15 @@ const blockSize = 32 << 10
 
 type block [blockSize]byte
 
-// Allocating and clearing a megabyte would cost a stream more than sending it does.
+// Allocating a megabyte would cost a stream more than sending it does. Spare blocks
+// are blank, because a Read may look at its buffer, or count bytes that it did not write.
 var spareBlocks = sync.Pool{New: func() any { return new(block) }}
 
 // A recording is the bytes of a stream, in blocks that never move. Its zero value is empty.
 type recording struct {
-	blocks []*block
-	length int
+	blocks  []*block
+	length  int
+	private bool // its blocks must serve no other recording
 }
 
 // room returns where the next bytes go: at least one, and at most size. Call grow when they are there.
@@ -37,7 +39,10 @@ func (r *recording) read(p []byte, offset int) int {
 // erase gives the blocks to other recordings, so no room may be in use. The length stays.
 func (r *recording) erase() {
 	for _, b := range r.blocks {
-		spareBlocks.Put(b)
+		if !r.private {
+			clear(b[:])
+			spareBlocks.Put(b)
+		}
 	}
 	r.blocks = nil
 }

@@ -104,6 +104,8 @@ func (t *tape) fetch(size int) {
 
 	t.mu.Lock()
 	t.recorded.grow(n)
+	// A Read that gave up may have left a goroutine behind, which writes to room later.
+	t.recorded.private = err != nil && !errors.Is(err, io.EOF)
 	t.fetched(n, err)
 	_ = t.unlockAndTidy()
 }

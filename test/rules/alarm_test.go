@@ -196,3 +196,18 @@ func TestABackupEndsTheSameWhetherOrNotItSharesItsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestACallDetachedFromAnotherHasItsOwnBackstop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tokens := seawall.NewTransport(seawalltest.New(seawalltest.OK("token").After(time.Hour)), seawall.Standard(seawall.StandardConfig{}))
+		var refresh <-chan testkit.Result
+		base := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+			refresh = testkit.Go(tokens, get(context.WithoutCancel(req.Context())))
+			return seawalltest.New(seawalltest.OK("").After(time.Second)).RoundTrip(req)
+		})
+		require.NoError(t, testkit.Get(seawall.NewTransport(base, seawall.Standard(seawall.StandardConfig{}))).Err)
+		r := <-refresh
+		assert.ErrorIs(t, r.Err, timeout.ErrTimeout)
+		assert.Equal(t, 5*time.Minute, r.Took)
+	})
+}
