@@ -105,7 +105,7 @@ type responseBody struct {
 	hooks hookList
 
 	idle    time.Duration         // the shortest BodyIdle of its limits, or 0
-	reading atomic.Int64          // the mono.Time when the Read under way began, or 0
+	reading atomic.Int64          // the mono.Time when the Read under way began, untimed, or 0
 	expired atomic.Pointer[scope] // the limit that has cut it off
 	ended   atomic.Bool
 }
@@ -178,13 +178,14 @@ func (b *responseBody) stop(err error) error {
 	return err
 }
 
-// untimed is responseBody.reading until the call is watched. The Read then counts from that moment.
+// untimed stands in responseBody.reading for a Read that began before the call was
+// watched, which saves reading the clock. BodyIdle then counts from when it is watched.
 const untimed = 1
 
 // beginRead starts the clock of BodyIdle.
 func (b *responseBody) beginRead() {
 	if !b.call.has(watched) {
-		if b.reading.Store(untimed); !b.call.has(watched) { // or watch may have missed the mark
+		if b.reading.Store(untimed); !b.call.has(watched) { // again, since watch may have looked just before the Store
 			return
 		}
 	}

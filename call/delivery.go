@@ -39,7 +39,7 @@ func (c *Call) MaybeActedOn() bool { return c.delivery() == delivery.MaybeActedO
 func (c *Call) MarkMaybeSent() { c.note(nil, delivery.MaybeActedOn) }
 
 // KeepLastSent makes LastSent work for the attempts that are sent from now on.
-func (c *Call) KeepLastSent() { c.writeExtras() }
+func (c *Call) KeepLastSent() { c.writeExtras() } // noteSent records for any call that has extras
 
 // LastSent returns the latest request as the base transport got it, with what inner policies
 // added, or nil. If the base is another client, it is that one's. See KeepLastSent.

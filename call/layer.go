@@ -103,7 +103,7 @@ func (a *Attempt) Send(next http.RoundTripper) (resp *http.Response, err error) 
 		raise(&c.writeExtras().begun, a.number-1)
 	}
 	l, ok := next.(*policyLayer)
-	for ok && !c.uses(l.needs) {
+	for ok && !c.uses(l.needs) { // an optional layer, with nothing to do for this call
 		next = l.next
 		l, ok = next.(*policyLayer)
 	}

@@ -52,8 +52,8 @@ func (a *Attempt) SendWithin(limit *Limit, next http.RoundTripper) (*http.Respon
 }
 
 // SendWithBackstop is SendWithin for a limit whose only purpose is to end waits.
-// It cannot expire until something looks at the attempt's context, so a layer
-// that ignores that may answer late. Until then it costs no timer.
+// It cannot expire until something waits on the attempt's context or asks for its Err,
+// so a layer that ignores both may answer late. Until then it costs no timer.
 func (a *Attempt) SendWithBackstop(limit *Limit, next http.RoundTripper) (resp *http.Response, err error) {
 	s := a.beginScope(limit, mono.Now())
 	defer s.finishUnlessReading()

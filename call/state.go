@@ -41,7 +41,8 @@ func (c *Call) has(f flag) bool { return flag(c.flags.Load())&f != 0 }
 // set reports whether f was clear.
 func (c *Call) set(f flag) bool { return flag(c.flags.Or(uint32(f)))&f == 0 }
 
-// extras are the part of a Call that one of a plain Transport, which succeeds at once, never needs.
+// extras are the part of a Call that is allocated on first use. A call of a plain
+// Transport that succeeds at once never needs them; a factory's call always has them.
 type extras struct {
 	within *Attempt  // of another call, whose base is this one's client
 	via    *Failover // that began this call

@@ -6,13 +6,14 @@ import "github.com/seawall/seawall/internal/mono"
 // it or held it up. The policy that gets it can then share the limit's reading
 // of the clock, and its context.
 
-// A distance is how far a scope's own attempt has got.
+// A distance is how far a scope's own attempt has got from its limit. Each policy
+// that it reaches counts one step down, and PassStraight takes that step back.
 type distance uint8
 
 const (
-	farAway       distance = iota // or it never was sent straight on
-	atFirstPolicy                 // inside the limit
-	atLimit
+	farAway       distance = iota // past the first policy; a Detached begins here
+	atFirstPolicy                 // the only place where it has come straight
+	atLimit                       // on its way to the first policy
 )
 
 func (a *Attempt) isScope() bool { return a.scope != nil && a == &a.scope.Attempt }
@@ -34,8 +35,8 @@ func (a *Attempt) PassStraight() {
 	}
 }
 
-// Arrived is for Seawall's own policies. Asked as soon as the attempt has
-// reached one, it returns the time, often without reading the clock.
+// Arrived returns the present time, often without reading the clock. Ask as soon
+// as the attempt has reached the policy. It is for Seawall's own policies.
 func (a *Attempt) Arrived() mono.Time {
 	if a.cameStraight() {
 		return a.scope.began

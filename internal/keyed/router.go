@@ -25,7 +25,7 @@ func (t *Table) Route(key func(*call.Attempt) string, wrapper Wrapper, next http
 type router struct {
 	first atomic.Pointer[route] // most clients only ever see one host
 	key   func(*call.Attempt) string
-	room  route // for the first of all
+	room  route // saves the first route an allocation
 
 	roomTaken atomic.Bool
 	table     *Table
