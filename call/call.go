@@ -103,7 +103,7 @@ func Run(client *clientstate.State, defaults *Defaults, req *http.Request, chain
 		c = new(Call).begin(client, req, around)
 	} else {
 		t := new(trackedCall)
-		t.Call.extras.Store(&t.room)
+		t.extras.Store(&t.room)
 		c = t.begin(client, req, around)
 		t.room.defaults, t.room.tracked = defaults, &t.entry
 		c.first.ctx = client.Calls.Add(req.Context(), &t.entry)

@@ -135,11 +135,12 @@ func (a *Attempt) sendOutside(next http.RoundTripper) (*http.Response, error) {
 	} else {
 		resp, err = next.RoundTrip(req)
 	}
-	if err != nil || resp == nil {
+	switch {
+	case err != nil || resp == nil:
 		resp, err = nil, noResponse(resp, err)
-	} else if resp.Request == nil || resp.Request.URL == nil {
+	case resp.Request == nil || resp.Request.URL == nil:
 		resp.Request = req
-	} else if resp.Request != req && FromFallback(resp) { // that of a client which is our base
+	case resp.Request != req && FromFallback(resp): // that of a client which is our base
 		c.writeExtras().fallback.Store(resp)
 	}
 	t.resp, t.state = resp, t.sent.judge(t.trace, resp, err)

@@ -169,7 +169,7 @@ func TestABackupEndsTheSameWhetherOrNotItSharesItsLimit(t *testing.T) {
 	rest := seawalltest.Status(http.StatusPartialContent).Body(text[4:]).Header("ETag", `"v"`).Header("Content-Range", "bytes 4-9/10")
 	play := func(between policies.Policy, first, second seawalltest.Answer) (summary string) {
 		synctest.Test(t, func(t *testing.T) {
-			up := seawalltest.Func(func(n int, req *http.Request) seawalltest.Answer {
+			up := seawalltest.Func(func(_ int, req *http.Request) seawalltest.Answer {
 				if req.Header.Get("Range") != "" {
 					return rest
 				}
