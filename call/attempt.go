@@ -88,10 +88,12 @@ func (a *Attempt) Err() error {
 // errNow is Err for a check that is made once, and so need not set the alarm.
 func (a *Attempt) errNow() error { return cancel.RequestErr(a.ctx, a.req) }
 
-// HasDeadline reports whether policies.Deadline would find one.
+// HasDeadline reports whether a deadline or a limit is sure to end the attempt.
 func (a *Attempt) HasDeadline() bool {
-	_, has := a.ctx.Deadline()
-	return has || a.scope.due() != mono.Never
+	if _, has := a.ctx.Deadline(); has {
+		return true
+	}
+	return a.scope.due() != mono.Never && (a.scope.call == a.call || !a.call.has(mayOutliveLimits))
 }
 
 // Ended reports whether the attempt's context has ended. It is cheaper than Err,

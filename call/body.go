@@ -1,6 +1,8 @@
 package call
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
 	"sync/atomic"
@@ -12,7 +14,8 @@ import (
 )
 
 // An EndHook is told, once, that a response's body has ended. err is what broke
-// it, or nil if it was read to its end or closed.
+// it, or nil if it was read to its end or closed. A Read that is still blocked
+// when time has run out breaks it, even if a Close is what ends that Read.
 type EndHook interface{ BodyEnded(err error) }
 
 // EndFunc is a function that is an EndHook.
@@ -31,7 +34,7 @@ func (a *Attempt) OnEnd(resp *http.Response, hook EndHook) {
 		hook.BodyEnded(nil)
 		return
 	}
-	a.call.bodyOf(resp).hooks.add(hook)
+	a.bodyOf(resp).hooks.add(hook)
 }
 
 // Hold is OnEnd for something that must be given back even if the caller never
@@ -100,9 +103,9 @@ func (a *Attempt) ReadAhead(resp *http.Response) *http.Response {
 // A responseBody is the one wrapper of a response's body. It runs the end hooks
 // and tells the limits when a Read is blocked.
 type responseBody struct {
-	body  io.ReadCloser
-	call  *Call
-	hooks hookList
+	body    io.ReadCloser
+	attempt *Attempt // the innermost that it serves
+	hooks   hookList
 
 	idle    time.Duration         // the shortest BodyIdle of its limits, or 0
 	reading atomic.Int64          // the mono.Time when the Read under way began, untimed, or 0
@@ -113,18 +116,19 @@ type responseBody struct {
 // bodyOf returns resp's wrapper. It needs a new one if there is none yet, or if
 // a policy has put a reader of its own around it. It changes resp itself,
 // because that is where the transport will put the trailers.
-func (c *Call) bodyOf(resp *http.Response) *responseBody {
+func (a *Attempt) bodyOf(resp *http.Response) *responseBody {
+	c := a.call
 	b, wrapped := resp.Body.(*responseBody)
 	if u, ok := resp.Body.(*upgradedBody); ok {
 		b, wrapped = u.responseBody, true
 	}
-	if wrapped && b.call == c && !b.ended.Load() {
+	if wrapped && b.attempt.call == c && !b.ended.Load() {
 		return b
 	}
 	if b = &c.spareBody; !c.set(spareBodyTaken) {
 		b = new(responseBody)
 	}
-	b.body, b.call, resp.Body = resp.Body, c, b
+	b.body, b.attempt, resp.Body = resp.Body, a, b
 	if body.Upgraded(resp) {
 		if conn, ok := b.body.(io.Writer); ok {
 			resp.Body = &upgradedBody{b, conn}
@@ -133,8 +137,8 @@ func (c *Call) bodyOf(resp *http.Response) *responseBody {
 	return b
 }
 
-// unwrapped returns rc without the wrappers of calls. To close that breaks a Read
-// under way, whereas to close a wrapper tells its hooks that all went well.
+// unwrapped returns rc without the wrappers of calls. To close that breaks the next Read
+// too, whereas to close a wrapper between two Reads tells its hooks that all went well.
 func unwrapped(rc io.ReadCloser) io.ReadCloser {
 	for {
 		b, ok := rc.(*responseBody)
@@ -146,24 +150,21 @@ func unwrapped(rc io.ReadCloser) io.ReadCloser {
 }
 
 func (b *responseBody) Read(p []byte) (n int, err error) {
-	switch {
-	case b.expired.Load() != nil:
+	if b.expired.Load() != nil {
 		return 0, b.stop(ErrTimeout)
-	case b.idle > 0:
-		b.beginRead()
-		n, err = b.body.Read(p)
-		b.reading.Store(0)
-	default:
-		n, err = b.body.Read(p)
 	}
-	if err != nil {
-		err = b.stop(err)
+	b.beginRead()
+	if n, err = b.body.Read(p); err != nil {
+		return n, b.stop(err)
 	}
-	return n, err
+	b.reading.Store(0)
+	return n, nil
 }
 
 // stop ends the body because a Read has met err, and returns the error for the reader.
 func (b *responseBody) stop(err error) error {
+	first := b.end() // while the Read still shows, or a Close in between would report no break
+	b.reading.Store(0)
 	broke := err
 	if err == io.EOF { //nolint:errorlint // Read returns it bare
 		broke = nil
@@ -172,34 +173,48 @@ func (b *responseBody) stop(err error) error {
 		e.LastStatus = 0 // the reader has the response
 		err, broke = e, e
 	}
-	if b.end() {
+	if first {
 		b.hooks.run(broke)
 	}
 	return err
 }
 
-// untimed stands in responseBody.reading for a Read that began before the call was
-// watched, which saves reading the clock. BodyIdle then counts from when it is watched.
+// untimed stands in responseBody.reading for a Read that has no BodyIdle, or began before the
+// call was watched, which saves reading the clock. BodyIdle then counts from when it is watched.
 const untimed = 1
 
-// beginRead starts the clock of BodyIdle.
+// beginRead notes that a Read is under way, and starts the clock of BodyIdle.
 func (b *responseBody) beginRead() {
-	if !b.call.has(watched) {
-		if b.reading.Store(untimed); !b.call.has(watched) { // again, since watch may have looked just before the Store
+	if b.idle == 0 {
+		b.reading.Store(untimed)
+		return
+	}
+	c := b.attempt.call
+	if !c.has(watched) {
+		if b.reading.Store(untimed); !c.has(watched) { // again, since watch may have looked just before the Store
 			return
 		}
 	}
 	now := mono.Now()
 	b.reading.Store(int64(now))
-	b.call.ringBy(now, now.Add(b.idle))
+	c.ringBy(now, now.Add(b.idle))
 }
 
 // Close ends the body first, so that a Read which it interrupts is not a break.
 func (b *responseBody) Close() error {
-	if b.end() {
-		defer b.hooks.run(nil)
+	if broke := b.overdueRead(); b.end() {
+		defer b.hooks.run(broke)
 	}
 	return b.body.Close()
+}
+
+// overdueRead returns the error of a Read that has outlasted its attempt's time, or nil. A limit
+// beyond middleware can end such a Read only by Close, and so can an SDK that watches its context.
+func (b *responseBody) overdueRead() error {
+	if ctx := b.attempt.ctx; b.reading.Load() != 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return cancel.Err(ctx)
+	}
+	return nil
 }
 
 func (b *responseBody) end() bool { return !b.ended.Load() && b.ended.CompareAndSwap(false, true) }

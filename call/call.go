@@ -165,8 +165,13 @@ func (c *Call) begin(client *clientstate.State, req *http.Request, around callct
 	c.beginFirst(req.Context(), replay.MeterStream(req))
 	switch around := around.(type) {
 	case *attemptContext:
+		outer := (*Attempt)(around)
 		c.first.scope = around.limitsOver(req.Context())
-		if outer := (*Attempt)(around); outer.sending.Load() != idle {
+		// Nothing shows whether there is a context.WithoutCancel beneath a context.WithCancel.
+		if c.first.scope != nil && !outer.continuesAs(req) && req.Context().Done() != around.Done() {
+			c.set(mayOutliveLimits)
+		}
+		if outer.sending.Load() != idle {
 			e := c.writeExtras()
 			e.within, e.tracked = outer, outer.call.tracked()
 		}

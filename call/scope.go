@@ -86,7 +86,7 @@ func (s *scope) gotHeaders(resp *http.Response) bool {
 	if !s.HasBody(resp) {
 		return true
 	}
-	s.body = c.bodyOf(resp)
+	s.body = s.bodyOf(resp)
 	s.body.hooks.add(s)
 	switch l := s.limit; {
 	case body.Upgraded(resp), body.Tunnel(s.req, resp):

@@ -30,6 +30,7 @@ const (
 	inDoubt                            // see Write.InDoubt
 	endpointsFault                     // by SetEndpointsFault
 	detached                           // an attempt may go out after the caller has left
+	mayOutliveLimits                   // those that it has from another call might not end it
 	tethered                           // its requests leave with a tether
 	watched                            // something may be waiting for one of its contexts to end
 	spareRequestTaken

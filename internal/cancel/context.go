@@ -91,6 +91,9 @@ func (c *Context) Value(key any) any {
 	return c.parent.Value(key)
 }
 
+// KnownEnded reports whether c has learnt of its end. It asks no parent, so a lock may be held.
+func (c *Context) KnownEnded() bool { return c.ending.Load() != nil }
+
 // Ended reports whether c or its parent has ended. Unlike Err, it tells none of
 // c's listeners. It does ask a parent of another kind for its Err, so hold no lock.
 func (c *Context) Ended() bool {

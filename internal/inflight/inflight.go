@@ -114,7 +114,7 @@ func (s *Set) age() {
 }
 
 func inFlight(p weak.Pointer[Entry]) *Entry {
-	if e := p.Value(); e != nil && !e.ctx.Ended() {
+	if e := p.Value(); e != nil && !e.ctx.KnownEnded() {
 		return e
 	}
 	return nil
@@ -152,6 +152,8 @@ func (s *Set) Drain() (entries []*Entry, nextHop time.Duration) {
 		}
 	}
 	s.mu.Unlock()
+	// Outside the lock, because a context that only now learns of its end may close a body.
+	entries = slices.DeleteFunc(entries, func(e *Entry) bool { return e.ctx.Ended() })
 	for _, e := range entries {
 		if wake := e.wake.Load(); wake != nil {
 			e.wakeUp(*wake)

@@ -16,6 +16,7 @@ import (
 	"github.com/seawall/seawall/breaker"
 	"github.com/seawall/seawall/bulkhead"
 	"github.com/seawall/seawall/call"
+	"github.com/seawall/seawall/clientfactory"
 	"github.com/seawall/seawall/internal/testkit"
 	"github.com/seawall/seawall/policies"
 	"github.com/seawall/seawall/retry"
@@ -138,18 +139,9 @@ func (c slowToTell) AfterFunc(f func()) func() bool {
 
 func TestAnAlarmThatRingsAsTheCallerLeavesDoesNotDeadlock(t *testing.T) {
 	bubbles(t, func(t *testing.T, stack stacker) {
-		wrapping := policies.Func(func(next http.RoundTripper) http.RoundTripper {
-			return testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
-				resp, err := next.RoundTrip(req)
-				if err == nil {
-					resp.Body = struct{ io.ReadCloser }{resp.Body}
-				}
-				return resp, err
-			})
-		})
 		ctx, cancel := context.WithCancel(bg)
 		time.AfterFunc(1500*ms, cancel)
-		rt := stack(testkit.RoundTripFunc(duplex), timeout.After(time.Minute), wrapping, timeout.After(2*time.Second))
+		rt := stack(testkit.RoundTripFunc(duplex), timeout.After(time.Minute), wrappingBodies, timeout.After(2*time.Second))
 		r := testkit.Do(rt, testkit.Request(slowToTell{ctx}, http.MethodPost, testkit.URL, pausedBody{}))
 		assert.Error(t, r.Err)
 		assert.NotErrorIs(t, r.Err, timeout.ErrTimeout)
@@ -198,16 +190,66 @@ func TestABackupEndsTheSameWhetherOrNotItSharesItsLimit(t *testing.T) {
 }
 
 func TestACallDetachedFromAnotherHasItsOwnBackstop(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		tokens := seawall.NewTransport(seawalltest.New(seawalltest.OK("token").After(time.Hour)), seawall.Standard(seawall.StandardConfig{}))
-		var refresh <-chan testkit.Result
-		base := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
-			refresh = testkit.Go(tokens, get(context.WithoutCancel(req.Context())))
-			return seawalltest.New(seawalltest.OK("").After(time.Second)).RoundTrip(req)
+	for name, cancellable := range map[string]bool{"for good": false, "with a cancel of its own": true} {
+		testkit.Bubble(t, name, func(t *testing.T) {
+			tokens := seawall.NewTransport(seawalltest.New(seawalltest.OK("token").After(time.Hour)), seawall.Standard(seawall.StandardConfig{}))
+			var refresh <-chan testkit.Result
+			base := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+				ctx := context.WithoutCancel(req.Context())
+				if cancellable {
+					var cancel context.CancelFunc
+					ctx, cancel = context.WithCancel(ctx)
+					t.Cleanup(cancel)
+				}
+				refresh = testkit.Go(tokens, testkit.Request(ctx, http.MethodPost, "http://tokens.test/token", nil))
+				return seawalltest.New(seawalltest.OK("").After(time.Second)).RoundTrip(req)
+			})
+			require.NoError(t, testkit.Get(seawall.NewTransport(base, seawall.Standard(seawall.StandardConfig{}))).Err)
+			r := <-refresh
+			assert.ErrorIs(t, r.Err, timeout.ErrTimeout)
+			assert.Equal(t, 5*time.Minute, r.Took)
 		})
-		require.NoError(t, testkit.Get(seawall.NewTransport(base, seawall.Standard(seawall.StandardConfig{}))).Err)
-		r := <-refresh
-		assert.ErrorIs(t, r.Err, timeout.ErrTimeout)
-		assert.Equal(t, 5*time.Minute, r.Took)
+	}
+}
+
+func TestALongLimitHoldsForTheClientThatIsItsBase(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inner := seawall.NewTransport(seawalltest.New(seawalltest.OK("slow").After(time.Hour)), seawall.Standard(seawall.StandardConfig{}))
+		base := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+			ctx, cancel := context.WithCancel(req.Context())
+			t.Cleanup(cancel)
+			return inner.RoundTrip(req.WithContext(ctx))
+		})
+		assert.Equal(t, "slow", testkit.Do(seawall.NewTransport(base, timeout.After(2*time.Hour)), post(testkit.URL)).Body)
+	})
+}
+
+// A program that gets a signal cancels its context, and shuts its factory down a moment later.
+func TestAShutdownJustAsTheCallerLeavesDoesNotDeadlock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var client *http.Client
+		leasing := serving(func(a *call.Attempt, next http.RoundTripper) (*http.Response, error) {
+			if a.Head().URL.Path == "/lease" {
+				return a.Send(next)
+			}
+			lease, err := client.Do(testkit.Request(a.Context(), http.MethodGet, "http://upstream.test/lease", nil))
+			require.NoError(t, err)
+			resp, err := a.Send(next)
+			a.Hold(resp, call.EndFunc(func(error) { _ = lease.Body.Close() }))
+			return resp, err
+		})
+		base := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) { return answering(req, untilEnded{req.Context()}) })
+		factory := clientfactory.New()
+		require.NoError(t, factory.Register("api", clientfactory.Config{Base: base, Policies: []policies.Policy{leasing}}))
+		client, err := factory.Client("api")
+		require.NoError(t, err)
+
+		ctx, cancel := context.WithCancel(bg)
+		resp, err := client.Do(get(slowToTell{ctx}))
+		require.NoError(t, err)
+		defer resp.Body.Close()
+		cancel()
+		assert.NoError(t, factory.Shutdown(bg))
+		time.Sleep(time.Second)
 	})
 }

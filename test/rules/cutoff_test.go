@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seawall/seawall"
+	"github.com/seawall/seawall/breaker"
+	"github.com/seawall/seawall/internal/testkit"
+	"github.com/seawall/seawall/policies"
+	"github.com/seawall/seawall/timeout"
+)
+
+// wrappingBodies is middleware that puts a reader of its own around each response's body, as tracers do.
+var wrappingBodies = policies.Func(func(next http.RoundTripper) http.RoundTripper {
+	return testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+		resp, err := next.RoundTrip(req)
+		if err == nil {
+			resp.Body = struct{ io.ReadCloser }{resp.Body}
+		}
+		return resp, err
+	})
+})
+
+func TestABodyThatIsClosedBecauseTimeRanOutIsAFailure(t *testing.T) {
+	base := testkit.RoundTripFunc(duplex)
+	limit := timeout.After(time.Second)
+	for name, client := range map[string]func(*breaker.Breaker) http.RoundTripper{
+		"a paused upload": func(b *breaker.Breaker) http.RoundTripper {
+			return seawall.NewTransport(base, limit, wrappingBodies, b)
+		},
+		"in a client that is the base": func(b *breaker.Breaker) http.RoundTripper {
+			return seawall.NewTransport(seawall.NewTransport(base, b), limit, wrappingBodies)
+		},
+		"Abandon": func(b *breaker.Breaker) http.RoundTripper {
+			return seawall.NewTransport(base, timeout.New(timeout.Config{Headers: time.Second, Abandon: true}), wrappingBodies, b)
+		},
+	} {
+		testkit.Bubble(t, name, func(t *testing.T) {
+			for range 50 { // the two sides of the middleware hear of the timeout in either order
+				b := touchy()
+				var upload io.Reader = pausedBody{}
+				if name == "Abandon" {
+					upload = http.NoBody
+				}
+				assert.ErrorIs(t, testkit.Do(client(b), testkit.Request(bg, http.MethodPost, testkit.URL, upload)).Err, timeout.ErrTimeout)
+				synctest.Wait()
+				if !assert.Equal(t, breaker.Open, b.State()) {
+					break
+				}
+			}
+			time.Sleep(time.Hour)
+		})
+	}
+}
+
+func TestACallersCloseIsAFailureOnlyIfAReadHasOutlastedTheDeadline(t *testing.T) {
+	for name, c := range map[string]struct {
+		reads   bool
+		closeAt time.Duration
+		want    breaker.State
+	}{
+		"a Read, before it": {true, time.Second, breaker.Closed},
+		"a Read, after it":  {true, time.Hour, breaker.Open},
+		"no Read, after it": {false, time.Hour, breaker.Closed},
+	} {
+		testkit.Bubble(t, name, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(bg, time.Minute)
+			defer cancel()
+			b := touchy()
+			resp, err := b.Wrap(testkit.RoundTripFunc(duplex)).RoundTrip(testkit.Request(ctx, http.MethodPost, testkit.URL, http.NoBody))
+			require.NoError(t, err)
+			if c.reads {
+				go func() { _, _ = io.Copy(io.Discard, resp.Body) }()
+			}
+			time.Sleep(c.closeAt)
+			require.NoError(t, resp.Body.Close())
+			assert.Equal(t, c.want, b.State())
+		})
+	}
+}
