@@ -119,13 +119,13 @@ func (g *Gate) Flush(d Decision) { g.room.sweep(func(*Waiter) Decision { return 
 // release sends held calls while the window has room.
 func (g *Gate) release() {
 	for !g.IsOpen() && !g.badSpell && !g.room.empty() && g.pacer.hasRoom() {
-		g.sendPaced()
+		g.sendPaced(g.room.next())
 	}
 }
 
-func (g *Gate) sendPaced() {
+func (g *Gate) sendPaced(w *Waiter) {
 	g.pacer.inFlight++
-	g.room.decide(g.room.next(), SendPaced)
+	g.room.decide(w, SendPaced)
 }
 
 // tick sends one held call, however many are still unanswered.
@@ -134,10 +134,13 @@ func (g *Gate) tick() {
 	defer g.lock.Unlock()
 	now := mono.Now()
 	if !g.room.empty() && g.room.takeTrial(now) {
-		if g.IsOpen() {
+		switch {
+		case g.IsOpen():
 			g.room.decide(g.room.chooseTrial(func(c *Call) bool { return g.spares(now, c) }), g.beginTrial(now))
-		} else {
-			g.sendPaced()
+		case g.pacer.storm: // the calls that still time out may be filling the window
+			g.sendPaced(g.room.chooseTrial(spareNone))
+		default:
+			g.sendPaced(g.room.next())
 		}
 		g.sweep(now)
 	}

@@ -84,7 +84,7 @@ func (cr *crowd) tick() {
 	defer cr.mu.Unlock()
 	now := mono.Now()
 	if !cr.room.empty() && cr.room.takeTrial(now) {
-		cr.room.decide(cr.room.chooseTrial(func(*Call) bool { return false }), SendTrial)
+		cr.room.decide(cr.room.chooseTrial(spareNone), SendTrial)
 		cr.room.sweep(func(w *Waiter) Decision {
 			if now.Sub(w.arrived) >= cr.patience() {
 				return Down

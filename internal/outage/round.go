@@ -45,6 +45,8 @@ func (r *room) chooseTrial(spare func(*Call) bool) *Waiter {
 	return best
 }
 
+func spareNone(*Call) bool { return false }
+
 func (r *room) bestTrial(spare func(*Call) bool) *Waiter {
 	best, bestRank := r.next(), -1
 	for place := range r.queue.All() {

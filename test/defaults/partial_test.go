@@ -53,11 +53,13 @@ func TestTrialsFindThePartOfAHostThatWorks(t *testing.T) {
 		{sim.Scenario{Name: "writes with deadlines", For: second, Posts: 0.5, Deadline: 2 * second, Shape: reads, Serve: unavailable}, onDefaults},
 		{sim.Scenario{Name: "a quiet route", For: 7 * second, Shape: sim.OneRoute(0.95), Serve: unavailable}, onDefaults},
 		{sim.Scenario{Name: "calls of lower priority", For: 7 * second, Shape: sim.OneRoute(0.5), Serve: unavailable}, reportsFirst},
+		{sim.Scenario{Name: "calls of lower priority, in a storm", For: 4 * second, Length: 20 * second, Deadline: 5 * second,
+			Shape: sim.OneRoute(0.5), Serve: partlyReturns(sim.Answer(second, http.StatusGatewayTimeout))}, reportsFirst},
 		{sim.Scenario{Name: "writes, while reads hang", For: 12 * second, Rate: 250, Posts: 0.1, Shape: reads, Serve: partlyReturns(sim.Hang())}, onDefaults},
 	} {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			c.From, c.Length, c.Rate = second, c.For+7*second, max(c.Rate, 100)
+			c.From, c.Length, c.Rate = second, max(c.Length, c.For+7*second), max(c.Rate, 100)
 			got := sim.Run(t, c.Scenario, 0, c.client)
 			assert.Equal(t, 1.0, got.SuccessOf(func(call *sim.Call) bool { return !call.Affected && call.Began > c.From+c.For+500*ms }), got.String())
 			assert.Zero(t, got.Doubled())
