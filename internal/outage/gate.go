@@ -71,8 +71,8 @@ func NewGate(lock sync.Locker, times *Times) *Gate {
 // has. For one that was sent before the gate existed, pass is the zero Pass.
 func (g *Gate) Record(began, now mono.Time, c *Call, pass Pass, o Outcome) {
 	took := now.Sub(began)
-	g.pacer.follow(g.times.Usual())
-	g.pacer.noteLateness(c, o, took, g.times.Slowest())
+	g.pacer.follow(g.times.Unloaded())
+	g.pacer.noteLateness(c, o, took, g.times)
 	g.pacer.record(began, now, c, o, pass.Decision == SendPaced)
 	if slow := g.pacer.isSlowError(o, took); slow || o == Succeeded {
 		g.latest = took

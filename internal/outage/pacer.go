@@ -12,6 +12,9 @@ const (
 	// each round of answers would fill the host's queue before any answer showed it.
 	stepPerSuccess = 0.25
 
+	// In a storm, the baseline grows by one part in this many with a slow answer that no queue explains.
+	answersToAdjust = 32
+
 	errorsInCongestion = 2
 
 	// A storm is a queue at the host so long that its gateway gives up on every
@@ -56,14 +59,14 @@ func (p *pacer) smallestWindow() float64 {
 	return 1
 }
 
-// follow keeps the baseline at the host's usual time. While calls are paced it stays
+// follow keeps the baseline at the host's unloaded time. While calls are paced it stays
 // put, or it would follow a queue of their making, unless a storm's window can shrink no more.
-func (p *pacer) follow(usual time.Duration) {
+func (p *pacer) follow(unloaded time.Duration) {
 	switch {
 	case !p.storm && p.inFlight == 0:
-		p.baseline = usual
+		p.baseline = unloaded
 	case p.storm && p.window <= p.smallestWindow():
-		p.baseline = max(p.baseline, usual)
+		p.baseline = max(p.baseline, unloaded)
 	}
 }
 
@@ -78,9 +81,9 @@ func (p *pacer) isPrompt(took time.Duration) bool {
 }
 
 // isSlowError reports whether a gateway seems to have waited for the host in vain.
-// While calls are paced, an impatient gateway counts too: the queue may be of our making.
+// Once there is a sign of a queue, or held calls may be making one, an impatient gateway counts too.
 func (p *pacer) isSlowError(o Outcome, took time.Duration) bool {
-	return o == GatewayFailed && p.isSlow(took) && (took >= slowError || p.storm || p.inFlight > 0)
+	return o == GatewayFailed && p.isSlow(took) && (took >= slowError || p.congested() || p.inFlight > 0)
 }
 
 // record takes the outcome of an attempt. paced says that it had a place in the window.
@@ -108,6 +111,11 @@ func (p *pacer) record(began, now mono.Time, c *Call, o Outcome, paced bool) {
 		p.errors = 0
 	}
 
+	// So few calls make no queue, so the host itself may have become slower.
+	if p.storm && paced && o == Succeeded && !p.isPrompt(took) && int(p.window) <= int(p.smallestWindow()) {
+		p.baseline += p.baseline / answersToAdjust
+	}
+
 	switch {
 	case p.storm && !paced: // it was sent before the storm was known, or is unlike its calls
 	case quick:
@@ -127,9 +135,13 @@ func (p *pacer) record(began, now mono.Time, c *Call, o Outcome, paced bool) {
 }
 
 // noteLateness counts the gateway errors that look like timeouts. Those come later
-// than is usual, and no answer comes much later, since the gateway would not have waited.
-func (p *pacer) noteLateness(c *Call, o Outcome, took, slowest time.Duration) {
+// than the baseline, and no answer comes much later, since the gateway would not have waited.
+func (p *pacer) noteLateness(c *Call, o Outcome, took time.Duration, times *Times) {
+	usual, slowest := times.Usual(), times.Slowest()
 	switch late := p.baseline > 0 && took > p.baseline+p.baseline/2; {
+	// A host that has become slower for good is late with everything. Unlike a full queue, it has successes between its errors.
+	case o == Succeeded && !p.storm && took <= usual+usual/2:
+		p.lateErrors, p.errors = 0, 0
 	case o == Succeeded && !late:
 		p.lateErrors = 0
 	case o == GatewayFailed && late && took >= slowest-slowest/5 && !c.Retry:

@@ -12,6 +12,7 @@ const (
 	firstSamples = 16                    // successes that are simply averaged
 	sampleEvery  = 50 * time.Millisecond // after those, so that a busy host is learnt no faster than a quiet one
 	doublingTime = 5 * time.Second       // the usual time changes no faster than this
+	unloadedRise = time.Minute           // the unloaded time doubles no faster than this
 	recentPeriod = time.Minute           // the slowest answer is remembered for one to two of these
 
 	// A host is under load once this many calls have begun since its last answer.
@@ -26,6 +27,7 @@ type Times struct {
 	usual     atomic.Int64
 	sampledAt atomic.Int64
 	samples   atomic.Int32
+	unloaded  atomic.Uint32 // the bits of a float32, which fit in the gap that samples leaves
 
 	slowest, slowestBefore atomic.Int64 // in this period and in the last that had an answer
 	periodEnds             atomic.Int64 // 0 until the first answer
@@ -81,12 +83,23 @@ func (t *Times) learnUsual(now mono.Time, took time.Duration) {
 	default:
 		usual *= math.Pow(min(max(sample/usual, 0.5), 2), min(elapsed.Seconds()/doublingTime.Seconds(), 0.25))
 	}
+	unloaded := usual
+	if samples >= firstSamples {
+		unloaded = min(usual, float64(t.Unloaded())*math.Exp2(min(elapsed.Seconds()/unloadedRise.Seconds(), 0.25)))
+	}
 	t.usual.Store(int64(usual))
+	t.unloaded.Store(math.Float32bits(float32(unloaded)))
 	t.samples.Store(min(samples+1, firstSamples))
 }
 
 // Usual returns the typical time of a success, or 0 if there has been none.
 func (t *Times) Usual() time.Duration { return time.Duration(t.usual.Load()) }
+
+// Unloaded returns the lowest that Usual has lately been. A queue that builds up
+// slowly takes Usual with it, and only beside this do its answers still look slow.
+func (t *Times) Unloaded() time.Duration {
+	return time.Duration(math.Float32frombits(t.unloaded.Load()))
+}
 
 // Slowest returns the time of the slowest recent answer, whatever its status.
 func (t *Times) Slowest() time.Duration {

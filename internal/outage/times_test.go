@@ -32,6 +32,18 @@ func TestUsualTimeIgnoresASpikeAndFollowsALastingChange(t *testing.T) {
 	}
 }
 
+func TestUnloadedTimeIgnoresAQueueThatBuildsUpSlowly(t *testing.T) {
+	var times Times
+	now := answer(&times, mono.Now(), 50*ms, 20*ms, 10*time.Second)
+	now = answer(&times, now, 400*ms, 20*ms, 20*time.Second)
+	assert.Greater(t, times.Usual(), 300*ms)
+	assert.Less(t, times.Unloaded(), 65*ms)
+	now = answer(&times, now, 400*ms, 20*ms, 3*time.Minute)
+	assert.InEpsilon(t, 400*ms, times.Unloaded(), 0.01, "a lasting change")
+	answer(&times, now, 50*ms, 20*ms, time.Minute)
+	assert.InEpsilon(t, 50*ms, times.Unloaded(), 0.01)
+}
+
 func TestSlowestIsForgottenOnlyAsNewerAnswersCome(t *testing.T) {
 	var times Times
 	now := answer(&times, mono.Now(), 25*time.Second, time.Second, time.Second)

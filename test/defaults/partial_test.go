@@ -61,7 +61,8 @@ func TestTrialsFindThePartOfAHostThatWorks(t *testing.T) {
 			t.Parallel()
 			c.From, c.Length, c.Rate = second, max(c.Length, c.For+7*second), max(c.Rate, 100)
 			got := sim.Run(t, c.Scenario, 0, c.client)
-			assert.Equal(t, 1.0, got.SuccessOf(func(call *sim.Call) bool { return !call.Affected && call.Began > c.From+c.For+500*ms }), got.String())
+			served := got.SuccessOf(func(call *sim.Call) bool { return !call.Affected && call.Began > c.From+c.For+500*ms })
+			assert.Zero(t, 1-served, got.String())
 			assert.Zero(t, got.Doubled())
 		})
 	}
