@@ -31,7 +31,7 @@ func (g *Gate) admitWhileOpen(now mono.Time, c *Call) Decision {
 	switch {
 	case !g.evidence.expectsToFail(c):
 		return Send
-	case g.room.empty() && g.room.takeTrial(now):
+	case g.room.empty() && g.room.takeTrial(now), c.Fallback && g.room.takeExtraTrial(c):
 		return g.beginTrial(now)
 	case c.Fallback, c.Retry && !g.canWait(now, c):
 		return Down
@@ -47,7 +47,7 @@ func (g *Gate) admitInStorm(now mono.Time, c *Call) Decision {
 	switch {
 	case !g.pacer.slow.matches(&c.Traits):
 		return Send
-	case g.pacer.hasRoom(), g.room.empty() && g.room.takeTrial(now):
+	case g.pacer.hasRoom(), g.room.empty() && g.room.takeTrial(now), c.Fallback && g.room.takeExtraTrial(c):
 		g.pacer.inFlight++
 		return SendPaced
 	case c.Fallback:

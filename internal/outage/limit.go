@@ -61,7 +61,7 @@ func (l *Limit) Admit(now mono.Time, c *Call, times *Times) (Decision, *Waiter) 
 	// The silence may be that of a few long polls, and the crowd a burst that has only just been sent.
 	case cr.over, now.Sub(cr.since) < TrialEvery:
 		return Send, nil
-	case cr.room.empty() && cr.room.takeTrial(now):
+	case cr.room.empty() && cr.room.takeTrial(now), c.Fallback && cr.room.takeExtraTrial(c):
 		return SendTrial, nil
 	case c.Fallback:
 		return Down, nil

@@ -8,6 +8,7 @@ import "github.com/seawall/seawall/policies"
 type round struct {
 	tried      pattern
 	priorities uint8 // a bit for each that has been tried
+	extraDue   bool  // the latest trial was a held call
 }
 
 func priorityBit(c *Call) uint8 { return 1 << (c.Priority - policies.Low) }
@@ -42,7 +43,19 @@ func (r *room) chooseTrial(spare func(*Call) bool) *Waiter {
 		best = r.bestTrial(spare)
 	}
 	r.round.add(&best.call)
+	r.round.extraDue = true
 	return best
+}
+
+// takeExtraTrial reports whether c, which cannot be held, is to be sent all the same.
+// Held calls get every trial that falls due, so each may be followed by one of another kind.
+func (r *room) takeExtraTrial(c *Call) bool {
+	if !r.round.extraDue || r.round.novelty(c) == 0 {
+		return false
+	}
+	r.round.add(c)
+	r.round.extraDue = false
+	return true
 }
 
 func spareNone(*Call) bool { return false }

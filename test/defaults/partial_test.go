@@ -9,6 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/seawall/seawall"
+	"github.com/seawall/seawall/breaker"
+	"github.com/seawall/seawall/fallback"
 	"github.com/seawall/seawall/internal/sim"
 	"github.com/seawall/seawall/policies"
 )
@@ -37,6 +40,19 @@ func reportsFirst(base http.RoundTripper) http.RoundTripper {
 	})
 }
 
+// itemsFallBack is a default breaker, shared by calls with a fallback and by the reports, which have none.
+func itemsFallBack(base http.RoundTripper) http.RoundTripper {
+	shared := breaker.New(breaker.Config{})
+	reports := seawall.NewTransport(base, shared)
+	items := seawall.NewTransport(base, fallback.Static(http.StatusNonAuthoritativeInfo, "", nil), shared)
+	return roundTrip(func(req *http.Request) (*http.Response, error) {
+		if strings.HasPrefix(req.URL.Path, "/v1/reports/") {
+			return reports.RoundTrip(req)
+		}
+		return items.RoundTrip(req)
+	})
+}
+
 type roundTrip func(*http.Request) (*http.Response, error)
 
 func (f roundTrip) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
@@ -55,6 +71,7 @@ func TestTrialsFindThePartOfAHostThatWorks(t *testing.T) {
 		{sim.Scenario{Name: "calls of lower priority", For: 7 * second, Shape: sim.OneRoute(0.5), Serve: unavailable}, reportsFirst},
 		{sim.Scenario{Name: "calls of lower priority, in a storm", For: 4 * second, Length: 20 * second, Deadline: 5 * second,
 			Shape: sim.OneRoute(0.5), Serve: partlyReturns(sim.Answer(second, http.StatusGatewayTimeout))}, reportsFirst},
+		{sim.Scenario{Name: "calls with a fallback", For: 2 * second, Shape: sim.OneRoute(0.8), Serve: unavailable}, itemsFallBack},
 		{sim.Scenario{Name: "writes, while reads hang", For: 12 * second, Rate: 250, Posts: 0.1, Shape: reads, Serve: partlyReturns(sim.Hang())}, onDefaults},
 	} {
 		t.Run(c.Name, func(t *testing.T) {
