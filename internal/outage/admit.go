@@ -136,7 +136,9 @@ func (g *Gate) tick() {
 	if !g.room.empty() && g.room.takeTrial(now) {
 		switch {
 		case g.IsOpen():
-			g.room.decide(g.room.chooseTrial(func(c *Call) bool { return g.spares(now, c) }), g.beginTrial(now))
+			w := g.room.chooseTrial(func(c *Call) bool { return g.spares(now, c) })
+			g.outage.safeTrials = g.outage.safeTrials || w.call.Safe
+			g.room.decide(w, g.beginTrial(now))
 		case g.pacer.storm: // the calls that still time out may be filling the window
 			g.sendPaced(g.room.chooseTrial(spareNone))
 		default:
@@ -150,8 +152,7 @@ func (g *Gate) tick() {
 // spares reports whether c is better kept from being a trial. A failure would be
 // the end of a call that is not safe, and it can yet be held through a restart.
 func (g *Gate) spares(now mono.Time, c *Call) bool {
-	later := now.Add(lastChance)
-	return !c.Safe && g.RidingOut(later) && g.canWait(later, c)
+	return !c.Safe && g.RidingOut(now) && g.canWait(now.Add(lastChance), c)
 }
 
 // sweep decides on the held calls that have no reason, or no time, to wait for another trial.
@@ -159,6 +160,8 @@ func (g *Gate) sweep(now mono.Time) {
 	open := g.IsOpen()
 	// A slow host may be back within the ride-out, and give its first answer after it.
 	ridingOut := g.RidingOut(now) || (g.outage.quiet(now) && g.RidingOut(now.Add(-2*g.times.Usual())))
+	// The calls that were spared have their turn at the trials once the ride-out is over.
+	sparedTurn := g.outage.safeTrials && g.RidingOut(now.Add(-lastChance))
 	// A 500 may be the fault of one record, and the next be good. Sending a few such calls costs the host little.
 	mayBeRecords := g.outage.lastFailure == Failed && g.Held() <= fewCallers
 	g.room.sweep(func(w *Waiter) Decision {
@@ -169,7 +172,7 @@ func (g *Gate) sweep(now mono.Time) {
 				return g.outOfPatience(now, w, Down)
 			}
 		case doomed:
-			if ridingOut && g.canWait(now, &w.call) {
+			if (ridingOut || (sparedTurn && !w.call.Safe && !w.call.Retry)) && g.canWait(now, &w.call) {
 				return Hold
 			}
 			if mayBeRecords && !w.call.Retry {

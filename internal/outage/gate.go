@@ -49,6 +49,7 @@ type Gate struct {
 type outage struct {
 	reason      string // "" while the gate is closed
 	rideOutEnds mono.Time
+	safeTrials  bool // safe calls have been trials, perhaps in the place of others
 
 	slowestFailure time.Duration
 	quietSince     mono.Time // when the first trial since the last failure began, or 0

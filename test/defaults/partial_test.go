@@ -85,6 +85,14 @@ func TestTrialsFindThePartOfAHostThatWorks(t *testing.T) {
 	}
 }
 
+// A write that is sent as a trial and gets a 502 cannot be sent again.
+func TestNoHeldWriteIsSpentOnATrialWithinTheRideOut(t *testing.T) {
+	got := sim.Run(t, sim.Scenario{
+		Length: 7 * second, From: second, For: 4900 * ms, Posts: 0.5, Serve: sim.During(sim.Always(sim.Quick(http.StatusBadGateway))),
+	}, 0, onDefaults)
+	assert.Zero(t, 1-got.SuccessOf(func(c *sim.Call) bool { return c.Began > 1500*ms }), got.String())
+}
+
 // Trials that hang or are throttled never fail, so it cannot be left to them to end the wait.
 func TestHeldRetriesGetTheirLastResponseWhenTrialsBringNoVerdict(t *testing.T) {
 	for name, c := range map[string]struct {
