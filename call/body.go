@@ -111,6 +111,8 @@ type responseBody struct {
 	reading atomic.Int64          // the mono.Time when the Read under way began, untimed, or 0
 	expired atomic.Pointer[scope] // the limit that has cut it off
 	ended   atomic.Bool
+
+	upgraded bool // it is a connection, which outlives the attempt's context
 }
 
 // bodyOf returns resp's wrapper. It needs a new one if there is none yet, or if
@@ -129,7 +131,7 @@ func (a *Attempt) bodyOf(resp *http.Response) *responseBody {
 		b = new(responseBody)
 	}
 	b.body, b.attempt, resp.Body = resp.Body, a, b
-	if body.Upgraded(resp) {
+	if b.upgraded = body.Upgraded(resp); b.upgraded {
 		if conn, ok := b.body.(io.Writer); ok {
 			resp.Body = &upgradedBody{b, conn}
 		}
@@ -211,7 +213,7 @@ func (b *responseBody) Close() error {
 // overdueRead returns the error of a Read that has outlasted its attempt's time, or nil. A limit
 // beyond middleware can end such a Read only by Close, and so can an SDK that watches its context.
 func (b *responseBody) overdueRead() error {
-	if ctx := b.attempt.ctx; b.reading.Load() != 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if ctx := b.attempt.ctx; b.reading.Load() != 0 && !b.upgraded && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return cancel.Err(ctx)
 	}
 	return nil

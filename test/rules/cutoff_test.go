@@ -3,6 +3,7 @@ package rules
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"testing"
 	"testing/synctest"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seawall/seawall"
+	"github.com/seawall/seawall/balance"
 	"github.com/seawall/seawall/breaker"
 	"github.com/seawall/seawall/internal/testkit"
 	"github.com/seawall/seawall/policies"
@@ -85,4 +87,23 @@ func TestACallersCloseIsAFailureOnlyIfAReadHasOutlastedTheDeadline(t *testing.T)
 			assert.Equal(t, c.want, b.State())
 		})
 	}
+}
+
+// A WebSocket is dialled under a deadline, outlives that, and is closed while its reader waits.
+func TestClosingAnUpgradedConnectionAfterItsDeadlineIsNoFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		base := testkit.RoundTripFunc(func(*http.Request) (*http.Response, error) {
+			conn, _ := net.Pipe()
+			return &http.Response{StatusCode: http.StatusSwitchingProtocols, Body: conn}, nil
+		})
+		ctx, cancel := context.WithTimeout(bg, time.Second)
+		defer cancel()
+		b := balance.New(balance.Config{BaseURL: testkit.URL, Endpoints: []string{"a:80"}})
+		resp, err := seawall.NewTransport(base, b).RoundTrip(get(ctx))
+		require.NoError(t, err)
+		go func() { _, _ = io.Copy(io.Discard, resp.Body) }()
+		time.Sleep(time.Minute)
+		require.NoError(t, resp.Body.Close())
+		assert.Zero(t, b.Endpoints()[0].Failures)
+	})
 }
