@@ -2,7 +2,6 @@ package call
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -115,28 +114,15 @@ func (w *sleeper) Wake() {
 	}
 }
 
-// endedScopes returns the scopes whose contexts have ended. It asks them outside the
-// lock: a context that only now learns of its end tells its listeners, which may close a body.
-func (c *Call) endedScopes() []*scope {
-	var scopes []*scope
-	c.mu.Lock()
-	for s := c.scopes; s != nil; s = s.sibling {
-		scopes = append(scopes, s)
-	}
-	c.mu.Unlock()
-	return slices.DeleteFunc(scopes, func(s *scope) bool { return !s.ended() })
-}
-
 // findExpired returns the outermost scope whose limit has just expired, since
 // that ends those inside it. If there is none, it sets the alarm for the next.
 func (c *Call) findExpired() (expired *scope) {
-	ended := c.endedScopes()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ringsAt.Store(0) // first, so that a Read that begins now sets the alarm itself
 	now, next, why := mono.Now(), mono.Never, noBound
 	for s := c.scopes; s != nil; s = s.sibling {
-		if s.expired.Load() != int32(noBound) || slices.Contains(ended, s) {
+		if s.expired.Load() != int32(noBound) || s.ended() {
 			continue
 		}
 		if b, due := s.nextBound(now); now >= due {

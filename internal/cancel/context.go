@@ -4,6 +4,9 @@
 // A standard cancellable context allocates up to five times, and cannot end
 // with context.DeadlineExceeded at a moment of its owner's choosing. This one
 // can, and allocates nothing until something waits on it.
+//
+// Like a standard context, it may be asked anything under a lock: only Cancel,
+// Release and End run listeners on the goroutine that calls them.
 package cancel
 
 import (
@@ -38,21 +41,32 @@ func (c *Context) Cancel(err, cause error) { c.End(&Ending{err, cause}) }
 func (c *Context) Release() { c.End(&Released) }
 
 // End ends c, unless it has ended already.
-func (c *Context) End(e *Ending) {
+func (c *Context) End(e *Ending) { c.settle(e).tellAll() }
+
+// settle ends c, unless it has ended already, and returns the listeners who must be told.
+func (c *Context) settle(e *Ending) *Link {
 	if !c.ending.CompareAndSwap(nil, e) {
-		return
+		return nil
 	}
 	if w := c.waiters.Load(); w != nil {
-		w.notify()
+		return w.close()
+	}
+	return nil
+}
+
+// catchUp ends c when a question to it reveals that its parent has ended. Whoever
+// asked may hold a lock that a listener wants, so those get a goroutine of their own.
+func (c *Context) catchUp() {
+	if listeners := c.settle(c.parentsEnding()); listeners != nil {
+		go listeners.tellAll()
 	}
 }
 
-func (c *Context) endWithParent() {
+func (c *Context) parentsEnding() *Ending {
 	if parent, ours := c.parent.(*Context); ours && parent.ending.Load() != nil {
-		c.End(parent.ending.Load()) // asking the parent would make it build its mirror
-		return
+		return parent.ending.Load() // asking the parent would make it build its mirror
 	}
-	c.Cancel(c.parent.Err(), context.Cause(c.parent))
+	return &Ending{c.parent.Err(), context.Cause(c.parent)}
 }
 
 // Deadline returns the parent's deadline.
@@ -72,7 +86,7 @@ func (c *Context) Err() error {
 		if c.parent.Err() == nil {
 			return nil
 		}
-		c.endWithParent()
+		c.catchUp()
 	}
 	// Done must be closed by now, and context.Cause looks for the mirror next.
 	w := c.waiting()
@@ -91,11 +105,10 @@ func (c *Context) Value(key any) any {
 	return c.parent.Value(key)
 }
 
-// KnownEnded reports whether c has learnt of its end. It asks no parent, so a lock may be held.
+// KnownEnded reports whether c has learnt of its end. It asks no parent.
 func (c *Context) KnownEnded() bool { return c.ending.Load() != nil }
 
-// Ended reports whether c or its parent has ended. Unlike Err, it tells none of
-// c's listeners. It does ask a parent of another kind for its Err, so hold no lock.
+// Ended reports whether c or its parent has ended. Unlike Err, it builds no mirror.
 func (c *Context) Ended() bool {
 	if parent, ours := c.parent.(*Context); ours {
 		return c.ending.Load() != nil || parent.Ended()

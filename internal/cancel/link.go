@@ -43,6 +43,13 @@ func (l *Link) register(ctx context.Context, listener Listener) bool {
 	return true
 }
 
+// tellAll tells the listeners of l, which may be nil, and of the links after it.
+func (l *Link) tellAll() {
+	for ; l != nil; l = l.next {
+		l.listener.Cancelled()
+	}
+}
+
 // Stop withdraws the listener, which may still be told if the context is ending now.
 func (l *Link) Stop() {
 	if l.stop != nil {

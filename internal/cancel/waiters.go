@@ -36,27 +36,26 @@ func (c *Context) waiting() *waiters {
 	parentEnded := c.ending.Load() == nil && !w.toParent.register(c.parent, w)
 	w.linking.Unlock()
 	if parentEnded {
-		c.endWithParent()
+		c.catchUp()
 	}
 	return w
 }
 
 // Cancelled implements Listener, for the owner's parent.
-func (w *waiters) Cancelled() { w.owner.endWithParent() }
+func (w *waiters) Cancelled() { w.owner.End(w.owner.parentsEnding()) }
 
-func (w *waiters) notify() {
+// close lets go of the parent once the owner has ended, and hands over the listeners.
+func (w *waiters) close() *Link {
 	w.endMirror()
 	w.linking.Lock()
 	w.toParent.Stop()
 	w.linking.Unlock()
 
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	listeners := w.listeners
 	w.listeners = nil
-	w.mu.Unlock()
-	for l := listeners; l != nil; l = l.next {
-		l.listener.Cancelled()
-	}
+	return listeners
 }
 
 // mirror returns a standard context that ends when and as the owner does.

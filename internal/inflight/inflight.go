@@ -152,7 +152,7 @@ func (s *Set) Drain() (entries []*Entry, nextHop time.Duration) {
 		}
 	}
 	s.mu.Unlock()
-	// Outside the lock, because a context that only now learns of its end may close a body.
+	// Outside the lock, which every call takes, because this asks the callers' own contexts.
 	entries = slices.DeleteFunc(entries, func(e *Entry) bool { return e.ctx.Ended() })
 	for _, e := range entries {
 		if wake := e.wake.Load(); wake != nil {
