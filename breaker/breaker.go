@@ -58,7 +58,7 @@ func New(c Config) *Breaker {
 	if c.Store != nil {
 		b.mu.Lock()
 		b.join()
-		b.unlock(nil)
+		b.unlockAndAnnounceLater()
 	}
 	return b
 }

@@ -64,13 +64,13 @@ func (b *Breaker) Report(ok bool) {
 func (b *Breaker) Config() Config { return b.config.Load().shown() }
 
 // Update changes the settings. It keeps the state, any forcing, the counts and
-// the end of a break that has begun.
+// the end of a break that has begun. A change of state that it causes is announced on another goroutine.
 func (b *Breaker) Update(c Config) error {
 	if err := c.Validate(); err != nil {
 		return err
 	}
 	b.mu.Lock()
-	defer b.unlock(nil)
+	defer b.unlockAndAnnounceLater()
 	next := c.withDefaults()
 	old := b.config.Swap(next)
 	b.window.Resize(mono.Now(), next.Window)
@@ -116,6 +116,18 @@ func (b *Breaker) unlock(a *call.Attempt) {
 		b.announcing = false
 	}
 	b.mu.Unlock()
+}
+
+// unlockAndAnnounceLater is unlock for New and Update. A group or a loader calls
+// those under a lock of its own, which a callback or an observer may want.
+func (b *Breaker) unlockAndAnnounceLater() {
+	defer b.mu.Unlock()
+	if b.followGate(); len(b.notices) > 0 {
+		go func() {
+			b.mu.Lock()
+			b.unlock(nil)
+		}()
+	}
 }
 
 func (b *Breaker) announce(a *call.Attempt, n notice) {
