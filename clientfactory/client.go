@@ -101,8 +101,7 @@ func (c *client) configure(config Config, observers *policies.Observers) error {
 		c.setOrders(orders.forPolicy(s.policy))
 	}
 	if old != nil {
-		c.state.Leave(old.policy)
-		c.state.Join(policies.Node{Policy: s.policy})
+		c.state.Move(old.policy, s.policy)
 	}
 	c.setup.Store(s)
 	c.state.SetObservers(observers, s.policy)

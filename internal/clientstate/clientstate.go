@@ -81,3 +81,27 @@ func (s *State) Leave(root policies.Policy) {
 		}
 	}
 }
+
+// Move is Leave of one tree and Join of another, except that the client misses
+// no event of a policy that has the same place in both.
+func (s *State) Move(from, to policies.Policy) {
+	if s.Observers() == nil {
+		return
+	}
+	type seat struct {
+		audience       *policies.Audience
+		host, resource string
+	}
+	kept := map[seat]bool{}
+	for n := range policies.Walk(to) {
+		if p, ok := n.Policy.(publisher); ok {
+			kept[seat{p.Audience(), n.Host, n.Resource}] = true
+		}
+	}
+	for n := range policies.Walk(from) {
+		if p, ok := n.Policy.(publisher); ok && !kept[seat{p.Audience(), n.Host, n.Resource}] {
+			p.Audience().Leave(s)
+		}
+	}
+	s.Join(policies.Node{Policy: to})
+}
