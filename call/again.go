@@ -139,7 +139,7 @@ func (a *Attempt) Beside() (*Attempt, error) {
 // Body returns another reader of the request's body, from its start, for a use
 // other than an attempt. Close it before Repeat returns.
 func (a *Attempt) Body() (io.ReadCloser, error) {
-	req, err := a.reopen((*replay.Source).Another)
+	req, err := a.lend((*replay.Source).Another)
 	if err != nil {
 		return nil, err
 	}

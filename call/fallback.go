@@ -103,7 +103,7 @@ func (a *Attempt) BeginFailover(policy policies.Policy) *Failover {
 // Request returns the request with a fresh body, or ErrNotReplayable. Its context
 // has the caller's deadline and values, and makes the other client begin a new call.
 func (f *Failover) Request() (*http.Request, error) {
-	req, err := f.from.reopen((*replay.Source).Instead)
+	req, err := f.from.lend((*replay.Source).Instead)
 	if err != nil {
 		return nil, err
 	}

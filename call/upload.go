@@ -45,11 +45,25 @@ func (a *Attempt) watchUpload(untraced *Attempt) *upload {
 	return u
 }
 
-func (u *upload) moved() {
+// moved tells the limits around a that its body has gone a step forward.
+func (a *Attempt) moved() {
 	now := mono.Now()
-	for s := u.scope; s != nil && s.call == u.call; s = s.outer {
+	for s := a.scope; s != nil && s.call == a.call; s = s.outer {
 		s.uploadMoved(now)
 	}
+}
+
+// lend is reopen for a body that leaves by some means other than Send, as to
+// another provider. The limits around a still learn of its progress.
+func (a *Attempt) lend(open opener) (*http.Request, error) {
+	req, err := a.reopen(open)
+	if err != nil || a.scope == nil || !isUpload(req) {
+		return req, err
+	}
+	if req.Body = replay.Meter(req.Body, a.moved); req.GetBody != nil {
+		req.GetBody = replay.MeterGetBody(req.GetBody, a.moved)
+	}
+	return req, nil
 }
 
 // Cancelled closes the request's body, because the HTTP/1 transport does not

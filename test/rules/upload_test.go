@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seawall/seawall"
 	"github.com/seawall/seawall/fallback"
 	"github.com/seawall/seawall/hedge"
 	"github.com/seawall/seawall/internal/testkit"
@@ -140,21 +141,43 @@ func TestBodyIsClosedBeforeGetBodyReopensIt(t *testing.T) {
 }
 
 // HTTP/2 asks for half a MiB at a time, and sends it all before it asks again.
+// slowLink takes an upload steadily, at 8 KiB a second.
+var slowLink = testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+	const bytesPerSecond = 8 << 10
+	defer req.Body.Close()
+	for buffer := make([]byte, 512<<10); ; {
+		n, err := req.Body.Read(buffer)
+		if time.Sleep(time.Duration(n) * time.Second / bytesPerSecond); err != nil {
+			return seawalltest.New().RoundTrip(get(req.Context()))
+		}
+	}
+})
+
 func TestSteadyUploadOverASlowLinkIsNotCutOff(t *testing.T) {
 	bubbles(t, func(t *testing.T, stack stacker) {
-		const bytesPerSecond = 8 << 10
-		link := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
-			defer req.Body.Close()
-			for buffer := make([]byte, 512<<10); ; {
-				n, err := req.Body.Read(buffer)
-				if time.Sleep(time.Duration(n) * time.Second / bytesPerSecond); err != nil {
-					return seawalltest.New().RoundTrip(get(req.Context()))
-				}
-			}
-		})
 		req := testkit.Request(bg, http.MethodPost, testkit.URL, bytes.NewReader(make([]byte, 2<<20)))
-		assert.NoError(t, testkit.Do(stack(link, timeout.After(10*time.Second)), req).Err)
+		assert.NoError(t, testkit.Do(stack(slowLink, timeout.After(10*time.Second)), req).Err)
 	})
+}
+
+func TestSteadyUploadToAFallbackIsNotCutOff(t *testing.T) {
+	for name, other := range map[string]policies.Policy{
+		"a plain client": failoverTo(slowLink),
+		"one of ours":    failoverTo(seawall.NewTransport(slowLink, timeout.After(10*time.Second))),
+		"a function": fallback.New(fallback.Config{Respond: func(req *http.Request, _ *http.Response, _ error) (*http.Response, error) {
+			return slowLink(req)
+		}}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubbles(t, func(t *testing.T, stack stacker) {
+				data := make([]byte, 512<<10)
+				for _, upload := range []io.Reader{bytes.NewReader(data), struct{ io.Reader }{bytes.NewReader(data)}} {
+					rt := stack(seawalltest.New(seawalltest.Refuse()), timeout.After(10*time.Second), other)
+					assert.NoError(t, testkit.Do(rt, testkit.Request(bg, http.MethodPut, testkit.URL, upload)).Err)
+				}
+			})
+		})
+	}
 }
 
 // Closing a handler's r.Body does not interrupt the Read that is under way, but waits for it.
