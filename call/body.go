@@ -171,9 +171,8 @@ func (b *responseBody) stop(err error) error {
 	if err == io.EOF { //nolint:errorlint // Read returns it bare
 		broke = nil
 	} else if s := b.expired.Load(); s != nil {
-		e := s.timeoutError(s.cause())
-		e.LastStatus = 0 // the reader has the response
-		err, broke = e, e
+		err = s.bodyError()
+		broke = err
 	}
 	if first {
 		b.hooks.run(broke)

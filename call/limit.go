@@ -11,6 +11,7 @@ import (
 
 	"github.com/seawall/seawall/internal/async"
 	"github.com/seawall/seawall/internal/body"
+	"github.com/seawall/seawall/internal/cancel"
 	"github.com/seawall/seawall/internal/fault"
 	"github.com/seawall/seawall/internal/mono"
 	"github.com/seawall/seawall/policies"
@@ -57,14 +58,20 @@ func (a *Attempt) SendWithin(limit *Limit, next http.RoundTripper) (*http.Respon
 func (a *Attempt) SendWithBackstop(limit *Limit, next http.RoundTripper) (resp *http.Response, err error) {
 	s := a.beginScope(limit, mono.Now())
 	defer s.finishUnlessReading()
+	var own *abandonable
 	if limit.Abandon {
-		resp, err = s.sendAbandoning(next)
+		own = new(abandonable)
+		own.inherit(s.ctx, &s.Attempt, s.clone())
+		resp, err = s.sendAbandoning(&own.Attempt, next)
 	} else {
 		resp, err = s.Send(next)
 	}
 	if !s.gotHeaders(resp) {
 		body.Close(resp) // too late: its context has ended
 		return nil, s.explainExpiry(err)
+	}
+	if own != nil && s.body != nil && !s.exempts(resp) {
+		own.link.Listen(s.ctx, own)
 	}
 	return resp, err
 }
@@ -81,8 +88,8 @@ func (a *Attempt) abandonedErr() error {
 }
 
 // sendAbandoning stops waiting for next when the context ends.
-func (s *scope) sendAbandoning(next http.RoundTripper) (*http.Response, error) {
-	c, own, results := s.call, s.derive(s.ctx, s.clone()), make(chan async.Result, 1)
+func (s *scope) sendAbandoning(own *Attempt, next http.RoundTripper) (*http.Response, error) {
+	c, results := s.call, make(chan async.Result, 1)
 	sends := c.sends.Load()
 	async.Go(0, func() (*http.Response, error) { return own.Send(next) }, results)
 	select {
@@ -99,6 +106,30 @@ func (s *scope) sendAbandoning(next http.RoundTripper) (*http.Response, error) {
 	}
 	c.MarkMaybeSent()
 	return nil, s.Err()
+}
+
+// An abandonable is the attempt that a limit with Abandon sends, on a goroutine of its own.
+type abandonable struct {
+	Attempt
+	link cancel.Link
+}
+
+// Cancelled closes the response's body, whatever has ended the context, because a Read may ignore that too.
+func (a *abandonable) Cancelled() {
+	if b := a.scope.body; !b.ended.Load() {
+		b.expired.CompareAndSwap(nil, a.scope)
+		go b.body.Close() //nolint:errcheck // it may wait for the Read, and nobody is left to tell
+	}
+}
+
+// bodyError returns the error for a Read of the body that s has cut off.
+func (s *scope) bodyError() error {
+	if s.expired.Load() == int32(noBound) { // something around it has ended
+		return cancel.Err(s.ctx)
+	}
+	e := s.timeoutError(s.cause())
+	e.LastStatus = 0 // the reader has the response
+	return e
 }
 
 // A bound is one of the three durations of a Limit.

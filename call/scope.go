@@ -89,7 +89,7 @@ func (s *scope) gotHeaders(resp *http.Response) bool {
 	s.body = s.bodyOf(resp)
 	s.body.hooks.add(s)
 	switch l := s.limit; {
-	case body.Upgraded(resp), body.Tunnel(s.req, resp):
+	case s.exempts(resp):
 		c.remove(s)
 	case l.BodyIdle != 0 || resp.ContentLength > 0 || !body.Stream(resp):
 		idle := l.length(bodyIdle)
@@ -98,6 +98,11 @@ func (s *scope) gotHeaders(resp *http.Response) bool {
 		}
 	}
 	return true
+}
+
+// exempts reports whether resp's body is a connection, which no limit bounds.
+func (s *scope) exempts(resp *http.Response) bool {
+	return body.Upgraded(resp) || body.Tunnel(s.req, resp)
 }
 
 func (s *scope) finishUnlessReading() {
@@ -142,9 +147,6 @@ func (s *scope) nextBound(now mono.Time) (bound, mono.Time) {
 func (s *scope) expire() {
 	s.Emit(s.timeoutEvent())
 	s.end(&cancel.Ending{Err: context.DeadlineExceeded, Cause: s.cause()})
-	if s.limit.Abandon && s.body != nil { // its Read may ignore the context too
-		_ = s.body.body.Close()
-	}
 }
 
 // uploadMoved restarts Headers or, if the server sent those before it took the

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"context"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seawall/seawall"
+	"github.com/seawall/seawall/breaker"
 	"github.com/seawall/seawall/internal/testkit"
 	"github.com/seawall/seawall/policies"
 	"github.com/seawall/seawall/seawalltest"
@@ -29,4 +32,37 @@ func TestCallAbandonedDuringAFailoverIsNotSaidToBeUnsent(t *testing.T) {
 		assert.False(t, policies.NotSent(err))
 		time.Sleep(time.Minute)
 	})
+}
+
+func TestAbandonEndsAReadThatIgnoresItsContextWhateverEndsThat(t *testing.T) {
+	deaf := testkit.RoundTripFunc(func(*http.Request) (*http.Response, error) {
+		silent, _ := io.Pipe()
+		return &http.Response{StatusCode: http.StatusOK, ContentLength: -1, Body: silent}, nil
+	})
+	plain := policies.Func(func(next http.RoundTripper) http.RoundTripper { return next })
+	for name, c := range map[string]struct {
+		cancel, deadline, outer time.Duration
+		want                    error
+		state                   breaker.State
+	}{
+		"a cancellation": {time.Second, time.Hour, time.Hour, context.Canceled, breaker.Closed},
+		"a deadline":     {time.Hour, time.Second, time.Hour, context.DeadlineExceeded, breaker.Open},
+		"an outer limit": {time.Hour, time.Hour, time.Second, timeout.ErrTimeout, breaker.Open},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubbles(t, func(t *testing.T, stack stacker) {
+				for _, between := range []policies.Policy{plain, wrappingBodies} {
+					ctx, cancel := context.WithTimeout(t.Context(), c.deadline)
+					time.AfterFunc(c.cancel, cancel)
+					b, began := touchy(), time.Now()
+					rt := stack(deaf, timeout.New(timeout.Config{Total: c.outer}), between,
+						timeout.New(timeout.Config{Total: time.Minute, Abandon: true}), between, b)
+					assert.ErrorIs(t, testkit.Do(rt, get(ctx)).Err, c.want)
+					assert.Equal(t, time.Second, time.Since(began))
+					synctest.Wait()
+					assert.Equal(t, c.state, b.State())
+				}
+			})
+		})
+	}
 }
