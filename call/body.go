@@ -167,12 +167,12 @@ func (b *responseBody) Read(p []byte) (n int, err error) {
 func (b *responseBody) stop(err error) error {
 	first := b.end() // while the Read still shows, or a Close in between would report no break
 	b.reading.Store(0)
+	if s := b.expired.Load(); s != nil { // even after io.EOF, which may be how the base gives up
+		err = s.bodyError()
+	}
 	broke := err
 	if err == io.EOF { //nolint:errorlint // Read returns it bare
 		broke = nil
-	} else if s := b.expired.Load(); s != nil {
-		err = s.bodyError()
-		broke = err
 	}
 	if first {
 		b.hooks.run(broke)

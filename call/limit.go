@@ -118,7 +118,7 @@ type abandonable struct {
 func (a *abandonable) Cancelled() {
 	if b := a.scope.body; !b.ended.Load() {
 		b.expired.CompareAndSwap(nil, a.scope)
-		go b.body.Close() //nolint:errcheck // it may wait for the Read, and nobody is left to tell
+		go b.body.Close() // it may wait for the Read
 	}
 }
 

@@ -92,7 +92,7 @@ func drain(ctx context.Context, w io.Writer, body io.Reader) bool {
 	whole := make(chan bool, 1)
 	go func() {
 		_, err := io.CopyN(w, body, drainBytes+1)
-		whole <- errors.Is(err, io.EOF)
+		whole <- err == io.EOF //nolint:errorlint // an error that wraps it is a break
 	}()
 	timer := time.NewTimer(drainTime)
 	defer timer.Stop()

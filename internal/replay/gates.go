@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -105,7 +104,7 @@ func (g *gate) Read(p []byte) (int, error) {
 		return 0, http.ErrBodyReadAfterClose
 	}
 	n, err := g.body.Read(p)
-	if errors.Is(err, io.EOF) {
+	if err == io.EOF { //nolint:errorlint // Read returns it bare
 		g.ended.Store(true)
 	} else if !g.closed.Load() {
 		err = blame(err)

@@ -74,9 +74,12 @@ func (m *Metered) count(n int, err error) (int, error) {
 	return n, err
 }
 
+// broke reports whether err, from a Read, is a failure. One that only wraps io.EOF is.
+func broke(err error) bool { return err != nil && err != io.EOF } //nolint:errorlint // Read returns it bare
+
 // blame returns the error of a Read of the caller's body, as a *BrokenError unless it is nil or io.EOF.
 func blame(err error) error {
-	if _, wrapped := err.(*BrokenError); err == nil || err == io.EOF || wrapped { //nolint:errorlint // Read returns both bare
+	if _, wrapped := err.(*BrokenError); !broke(err) || wrapped { //nolint:errorlint // Read returns it bare
 		return err
 	}
 	return &BrokenError{err}

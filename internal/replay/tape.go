@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -46,7 +45,7 @@ func (t *tape) add() *reader {
 
 // spent reports whether a new reader could not get the whole body.
 func (t *tape) spent() bool {
-	return t.directReader != nil || t.recorded.length > Limit || (t.err != nil && !errors.Is(t.err, io.EOF))
+	return t.directReader != nil || t.recorded.length > Limit || broke(t.err)
 }
 
 func (t *tape) reopen(alone bool) (io.ReadCloser, error) {
@@ -105,7 +104,7 @@ func (t *tape) fetch(size int) {
 	t.mu.Lock()
 	t.recorded.grow(n)
 	// A Read that gave up may have left a goroutine behind, which writes to room later.
-	t.recorded.private = err != nil && !errors.Is(err, io.EOF)
+	t.recorded.private = broke(err)
 	t.fetched(n, err)
 	_ = t.unlockAndTidy()
 }

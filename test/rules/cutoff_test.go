@@ -2,10 +2,13 @@ package rules
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -17,6 +20,7 @@ import (
 	"github.com/seawall/seawall/breaker"
 	"github.com/seawall/seawall/internal/testkit"
 	"github.com/seawall/seawall/policies"
+	"github.com/seawall/seawall/retry"
 	"github.com/seawall/seawall/timeout"
 )
 
@@ -105,5 +109,54 @@ func TestClosingAnUpgradedConnectionAfterItsDeadlineIsNoFailure(t *testing.T) {
 		time.Sleep(time.Minute)
 		require.NoError(t, resp.Body.Close())
 		assert.Zero(t, b.Endpoints()[0].Failures)
+	})
+}
+
+// A base that runs a handler in the process ends the body cleanly when that returns.
+func TestABodyThatEndsBecauseTimeRanOutIsNotPassedOffAsWhole(t *testing.T) {
+	base := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+		body, handler := io.Pipe()
+		context.AfterFunc(req.Context(), func() { _ = handler.Close() })
+		return &http.Response{StatusCode: http.StatusOK, ContentLength: -1, Body: body}, nil
+	})
+	bubbles(t, func(t *testing.T, stack stacker) {
+		b := touchy()
+		assert.ErrorIs(t, testkit.Get(stack(base, b, timeout.After(time.Second))).Err, timeout.ErrTimeout)
+		assert.Equal(t, breaker.Open, b.State())
+	})
+}
+
+// A decoder reports a missing frame by wrapping the io.EOF of io.ReadFull.
+var errMissingFrame = fmt.Errorf("next frame: %w", io.EOF)
+
+func missingAFrame() io.ReadCloser {
+	return io.NopCloser(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(errMissingFrame)))
+}
+
+func TestABodyThatBrokeWhileItWasSetAsideIsNotPassedOffAsWhole(t *testing.T) {
+	base := testkit.RoundTripFunc(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusServiceUnavailable, ContentLength: -1, Body: missingAFrame()}, nil
+	})
+	bubbles(t, func(t *testing.T, stack stacker) {
+		resp, err := stack(base, retry.Immediately(1), touchy()).RoundTrip(get(bg))
+		if err == nil {
+			defer resp.Body.Close()
+			_, err = io.ReadAll(resp.Body)
+		}
+		assert.Error(t, err)
+	})
+}
+
+func TestAnUploadWhoseErrorWrapsEOFIsNoVerdict(t *testing.T) {
+	bubbles(t, func(t *testing.T, stack stacker) {
+		base := testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+			defer req.Body.Close()
+			_, err := io.ReadAll(req.Body)
+			return nil, err
+		})
+		b, req := touchy(), testkit.Request(bg, http.MethodPut, testkit.URL, missingAFrame())
+		req.GetBody = func() (io.ReadCloser, error) { return missingAFrame(), nil }
+		assert.ErrorIs(t, testkit.Do(stack(base, retry.Immediately(1), b), req).Err, errMissingFrame)
+		assert.Equal(t, breaker.Closed, b.State())
 	})
 }
