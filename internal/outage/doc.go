@@ -11,6 +11,7 @@
 //   - A room holds calls back, unsent.
 //   - A round shares the trials among the kinds of call in a room.
 //   - A pacer lets them out no faster than the host answers.
+//   - A backlog notices that the host has no capacity to spare for retries.
 //   - A flap notices that the host comes and goes too fast for holding to help.
 //   - A Gate joins these into the breaker that has no threshold.
 //   - A Limit caps the calls that wait for a silent host.

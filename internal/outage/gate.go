@@ -32,6 +32,7 @@ type Gate struct {
 	evidence evidence
 	room     room
 	pacer    pacer
+	backlog  backlog
 	flap     flap
 	badSpell bool          // the host seems to be down, and the gate stays closed because it flaps
 	latest   time.Duration // what the latest success or slow gateway error took
@@ -74,6 +75,7 @@ func (g *Gate) Record(began, now mono.Time, c *Call, pass Pass, o Outcome) {
 	took := now.Sub(began)
 	g.pacer.follow(g.times.Unloaded())
 	g.pacer.noteLateness(c, o, took, g.times)
+	g.backlog.record(began, now, o, g.times.Usual())
 	g.pacer.record(began, now, c, o, pass.Decision == SendPaced)
 	if slow := g.pacer.isSlowError(o, took); slow || o == Succeeded {
 		g.latest = took
@@ -130,7 +132,7 @@ func (g *Gate) Weigh(began, now mono.Time, c *Call, o Outcome) string {
 // Advice says whether c, whose failure has just been recorded, is worth sending again.
 func (g *Gate) Advice(now mono.Time, c *Call, o Outcome) Advice {
 	switch {
-	case !g.IsOpen() && o == GatewayFailed && g.pacer.congested():
+	case !g.IsOpen() && g.congested(c, o):
 		return Congested
 	case !g.IsOpen():
 		return NoAdvice
@@ -138,6 +140,16 @@ func (g *Gate) Advice(now mono.Time, c *Call, o Outcome) Advice {
 		return WaitForHost
 	}
 	return GiveUp
+}
+
+// congested reports whether a retry of c would take the place of another call.
+func (g *Gate) congested(c *Call, o Outcome) bool {
+	if o == GatewayFailed && g.pacer.congested() {
+		return true
+	}
+	// A refused call has cost the host nothing, and a lone one has nobody to delay. A call
+	// that has had a retry may go on: in a burst, its queue is the other retries, and soon drains.
+	return g.backlog.queued() && o != Refused && g.times.Awaiting() > 0 && !c.Retry
 }
 
 // review opens the gate, and begins or ends a storm, as the outcomes so far call for.
@@ -202,5 +214,6 @@ func (g *Gate) Window() int {
 
 // Calm reports whether the gate knows nothing that a new one would not.
 func (g *Gate) Calm() bool {
-	return !g.IsOpen() && g.evidence.calm() && g.room.empty() && !g.pacer.storm && g.pacer.inFlight == 0 && g.flap.until == 0
+	return !g.IsOpen() && g.evidence.calm() && g.room.empty() && !g.pacer.storm && g.pacer.inFlight == 0 &&
+		g.flap.until == 0 && g.backlog.late == 0
 }

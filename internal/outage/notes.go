@@ -20,7 +20,7 @@ type Advice uint32
 const (
 	NoAdvice    Advice = iota
 	WaitForHost        // the host may only be restarting, and the gate will hold the call until it is back
-	Congested          // calls are timing out in the host's queue, which a retry would lengthen
+	Congested          // calls are waiting or timing out in the host's queue, which a retry would lengthen
 	GiveUp             // the host is down
 )
 

@@ -9,11 +9,12 @@ import (
 )
 
 const (
-	firstSamples = 16                    // successes that are simply averaged
-	sampleEvery  = 50 * time.Millisecond // after those, so that a busy host is learnt no faster than a quiet one
-	doublingTime = 5 * time.Second       // the usual time changes no faster than this
-	unloadedRise = time.Minute           // the unloaded time doubles no faster than this
-	recentPeriod = time.Minute           // the slowest answer is remembered for one to two of these
+	firstSamples  = 16                    // successes that are simply averaged
+	sampleEvery   = 50 * time.Millisecond // after those, so that a busy host is learnt no faster than a quiet one
+	doublingTime  = 5 * time.Second       // the usual time changes no faster than this
+	unloadedRise  = time.Minute           // the unloaded time doubles no faster than this
+	samplesToRise = 500                   // nor in fewer samples than this, since a quiet host's queue takes many minutes to build
+	recentPeriod  = time.Minute           // the slowest answer is remembered for one to two of these
 
 	// A host is under load once this many calls have begun since its last answer.
 	underLoad = 8
@@ -85,7 +86,7 @@ func (t *Times) learnUsual(now mono.Time, took time.Duration) {
 	}
 	unloaded := usual
 	if samples >= firstSamples {
-		unloaded = min(usual, float64(t.Unloaded())*math.Exp2(min(elapsed.Seconds()/unloadedRise.Seconds(), 0.25)))
+		unloaded = min(usual, float64(t.Unloaded())*math.Exp2(min(elapsed.Seconds()/unloadedRise.Seconds(), 1.0/samplesToRise)))
 	}
 	t.usual.Store(int64(usual))
 	t.unloaded.Store(math.Float32bits(float32(unloaded)))

@@ -44,6 +44,13 @@ func TestUnloadedTimeIgnoresAQueueThatBuildsUpSlowly(t *testing.T) {
 	assert.InEpsilon(t, 50*ms, times.Unloaded(), 0.01)
 }
 
+func TestUnloadedRisesByAnswersOnAQuietHost(t *testing.T) {
+	var times Times
+	now := answer(&times, mono.Now(), 100*ms, time.Second, time.Minute)
+	answer(&times, now, 800*ms, time.Second, 4*time.Minute)
+	assert.Less(t, times.Unloaded(), 150*ms)
+}
+
 func TestSlowestIsForgottenOnlyAsNewerAnswersCome(t *testing.T) {
 	var times Times
 	now := answer(&times, mono.Now(), 25*time.Second, time.Second, time.Second)

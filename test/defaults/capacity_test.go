@@ -74,6 +74,31 @@ func TestASlowlyGrowingQueueIsPaced(t *testing.T) {
 	}
 }
 
+// Each retry would lengthen a queue that is on its way to the callers' deadline.
+func TestFailuresAreNotRetriedWhileEveryAnswerQueues(t *testing.T) {
+	s := busyHost{workers: 10, usual: 50 * ms, load: 1.2, patience: 30, trouble: "flaky"}.scenario()
+	assert.Less(t, sim.Run(t, s, 0, onDefaults).Load(), 1.015)
+}
+
+func TestLateAnswersThatShowNoStandingQueueAreRetried(t *testing.T) {
+	queues := sim.Queues(10, time.Hour)
+	for _, s := range []sim.Scenario{
+		{Name: "a burst", Rate: 1, Length: second, Burst: 200, Serve: queues},
+		{Name: "a lone caller", Workers: 1, Records: 200, From: 3 * second, Serve: sim.During(sim.Takes(200 * ms))},
+		{Name: "a slow route", Rate: 100, Length: 5 * second, Shape: sim.OneRoute(0.9), Serve: sim.Affected(sim.Takes(second))},
+	} {
+		serve := s.Serve
+		s.Serve = func(a *sim.Attempt) sim.Reply {
+			reply := serve(a)
+			if a.Luck < 0.2 {
+				reply.Status = http.StatusInternalServerError
+			}
+			return reply
+		}
+		assert.Greater(t, sim.Run(t, s, 0, onDefaults).Success(), 0.99, s.Name)
+	}
+}
+
 func TestPacingEndsOnAHostThatComesBackSlower(t *testing.T) {
 	got := sim.Run(t, sim.Scenario{Rate: 50, Usual: 100 * ms, From: 10 * second, For: 4 * second, Serve: func(a *sim.Attempt) sim.Reply {
 		switch {
