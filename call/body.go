@@ -113,6 +113,7 @@ type responseBody struct {
 	ended   atomic.Bool
 
 	upgraded bool // it is a connection, which outlives the attempt's context
+	abandons bool // one of its limits has Abandon
 }
 
 // bodyOf returns resp's wrapper. It needs a new one if there is none yet, or if
@@ -155,7 +156,11 @@ func (b *responseBody) Read(p []byte) (n int, err error) {
 	if b.expired.Load() != nil {
 		return 0, b.stop(ErrTimeout)
 	}
-	b.beginRead()
+	if b.abandons {
+		b.beginAbandonableRead()
+	} else {
+		b.beginRead()
+	}
 	if n, err = b.body.Read(p); err != nil {
 		return n, b.stop(err)
 	}

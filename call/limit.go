@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/seawall/seawall/internal/async"
 	"github.com/seawall/seawall/internal/body"
 	"github.com/seawall/seawall/internal/cancel"
 	"github.com/seawall/seawall/internal/fault"
@@ -71,55 +70,10 @@ func (a *Attempt) SendWithBackstop(limit *Limit, next http.RoundTripper) (resp *
 		return nil, s.explainExpiry(err)
 	}
 	if own != nil && s.body != nil && !s.exempts(resp) {
+		s.body.abandons = true
 		own.link.Listen(s.ctx, own)
 	}
 	return resp, err
-}
-
-// abandonedErr says why a limit around a has stopped waiting for it, or returns
-// nil. a's own context need not show that, since middleware may have replaced it.
-func (a *Attempt) abandonedErr() error {
-	for s := a.scope; s != nil && s.call == a.call; s = s.outer {
-		if s.abandoned.Load() {
-			return s.Err()
-		}
-	}
-	return nil
-}
-
-// sendAbandoning stops waiting for next when the context ends.
-func (s *scope) sendAbandoning(own *Attempt, next http.RoundTripper) (*http.Response, error) {
-	c, results := s.call, make(chan async.Result, 1)
-	sends := c.sends.Load()
-	async.Go(0, func() (*http.Response, error) { return own.Send(next) }, results)
-	select {
-	case r := <-results:
-		r.Raise()
-		return r.Resp, r.Err
-	case <-s.watchedContext().Done():
-	}
-	s.abandoned.Store(true)
-	async.CloseLateResults(results, 1)
-	failingOver := c.readExtras().elsewhere.Load() > 0 // another client has the request, and has not said what became of it
-	if !failingOver && !c.has(detached) && (c.sends.Load() == sends || (c.outside.Load() == 0 && c.NotSent())) {
-		return nil, fault.Queued(s.Err()) // it was waiting for an inner policy, and now cannot go out
-	}
-	c.MarkMaybeSent()
-	return nil, s.Err()
-}
-
-// An abandonable is the attempt that a limit with Abandon sends, on a goroutine of its own.
-type abandonable struct {
-	Attempt
-	link cancel.Link
-}
-
-// Cancelled closes the response's body, whatever has ended the context, because a Read may ignore that too.
-func (a *abandonable) Cancelled() {
-	if b := a.scope.body; !b.ended.Load() {
-		b.expired.CompareAndSwap(nil, a.scope)
-		go b.body.Close() // it may wait for the Read
-	}
 }
 
 // bodyError returns the error for a Read of the body that s has cut off.

@@ -66,3 +66,53 @@ func TestAbandonEndsAReadThatIgnoresItsContextWhateverEndsThat(t *testing.T) {
 		})
 	}
 }
+
+// A helper that defers its cancel returns a response whose context has ended. What has arrived can still be read.
+func TestAbandonSparesWhatHadArrivedWhenTheCallerCancelled(t *testing.T) {
+	base := testkit.RoundTripFunc(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusOK, ContentLength: 5, Body: io.NopCloser(strings.NewReader("whole"))}, nil
+	})
+	bubbles(t, func(t *testing.T, stack stacker) {
+		for _, pause := range []time.Duration{0, time.Second} {
+			resp := cancelledAtTheHeaders(t, stack, base)
+			time.Sleep(pause)
+			got, err := io.ReadAll(resp.Body)
+			require.NoError(t, err)
+			assert.Equal(t, "whole", string(got))
+			assert.NoError(t, resp.Body.Close())
+		}
+	})
+}
+
+func TestAbandonEndsReadsThatBeginAfterTheCallerCancelled(t *testing.T) {
+	for name, gap := range map[string]time.Duration{"silence": time.Hour, "a trickle": time.Millisecond} {
+		t.Run(name, func(t *testing.T) {
+			bubbles(t, func(t *testing.T, stack stacker) {
+				body, server := io.Pipe()
+				go func() {
+					for err := error(nil); err == nil; _, err = server.Write([]byte("x")) {
+						time.Sleep(gap)
+					}
+				}()
+				resp := cancelledAtTheHeaders(t, stack, testkit.RoundTripFunc(func(*http.Request) (*http.Response, error) {
+					return &http.Response{StatusCode: http.StatusOK, ContentLength: -1, Body: body}, nil
+				}))
+				defer resp.Body.Close()
+				began := time.Now()
+				_, err := io.ReadAll(resp.Body)
+				require.ErrorIs(t, err, context.Canceled)
+				assert.LessOrEqual(t, time.Since(began), 100*time.Millisecond)
+				time.Sleep(gap)
+			})
+		})
+	}
+}
+
+func cancelledAtTheHeaders(t *testing.T, stack stacker, base http.RoundTripper) *http.Response {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	resp, err := stack(base, timeout.New(timeout.Config{Total: time.Minute, Abandon: true}), touchy()).RoundTrip(get(ctx))
+	require.NoError(t, err)
+	return resp
+}
