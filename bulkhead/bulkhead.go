@@ -37,6 +37,8 @@ type Bulkhead struct {
 
 	adaptive  atomic.Pointer[controller] // nil while the limit is fixed; changed under mu
 	announced int                        // the adaptive limit that events last gave
+
+	limitUnset atomic.Bool // far from unset, which every call writes to
 }
 
 // New returns a bulkhead. It panics if c is invalid.
@@ -62,7 +64,7 @@ type server Bulkhead
 
 func (s *server) Serve(a *call.Attempt, next http.RoundTripper) (resp *http.Response, err error) {
 	b := (*Bulkhead)(s)
-	if b.unset.inUse.Load() {
+	if b.limitUnset.Load() {
 		return b.serveUnset(a, next)
 	}
 	if err := b.acquire(a); err != nil {
@@ -143,7 +145,7 @@ func (b *Bulkhead) Update(c Config) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.config = c.withDefaults()
-	b.unset.inUse.Store(c.limitUnset())
+	b.limitUnset.Store(c.limitUnset())
 	if c.Adaptive {
 		if b.adaptive.Load() == nil {
 			b.adaptive.Store(new(controller))

@@ -17,7 +17,6 @@ import (
 // counts the calls that await headers, and binds only on a host that has gone silent.
 type defaultLimit struct {
 	outage.Limit
-	inUse atomic.Bool
 	times atomic.Pointer[outage.Times] // nil until a call comes that no breaker is timing
 }
 

@@ -90,8 +90,9 @@ func (r *router) enter(a *call.Attempt, key string, next http.RoundTripper) *rou
 	return fresh
 }
 
+// known returns the route that key last had, whose entry may have been evicted since, or nil.
 func (r *router) known(key string) *route {
-	if first := r.first.Load(); first != nil && first.key == key && !first.entry.evicted() {
+	if first := r.first.Load(); first != nil && first.key == key {
 		return first
 	}
 	if r.added.Load() == 0 { // a sync.Map allocates at its first use
