@@ -88,6 +88,9 @@ func (b *Breaker) addEvidence(v *visit, now mono.Time) {
 		c.Fallback = a.HasFallback()
 	}
 	if !config.holds {
+		if t.phase != b.current() { // it was admitted before the last break, and is no news of the host since
+			o = outage.NoVerdict
+		}
 		if reason := b.gate.Weigh(began, now, &c, o); reason != "" {
 			b.open(now, reason)
 		}

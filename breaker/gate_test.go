@@ -224,3 +224,25 @@ func TestSharedBreakerVotesOnlyWhenNothingSucceeds(t *testing.T) {
 	}
 	assert.Equal(t, 1, store.votes)
 }
+
+func TestTimedBreakTakesNoEvidenceFromAnEarlierState(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &restart{Breaker: breaker.New(breaker.Config{OpenFor: time.Second}), up: seawalltest.New()}
+		r.rt = r.Wrap(r.up)
+		testkit.Get(r.rt)
+		r.up.Script(seawalltest.Status(http.StatusGatewayTimeout).After(time.Minute))
+		r.begin(t.Context(), 2*outage.RunToOpen)
+		r.up.Script(seawalltest.Refuse())
+		for range outage.RefusalsToOpen {
+			testkit.Get(r.rt)
+		}
+		require.Equal(t, breaker.Open, r.State())
+
+		time.Sleep(time.Second)
+		r.up.Script()
+		testkit.Get(r.rt)
+		require.Equal(t, breaker.Closed, r.State())
+		r.calls.Wait()
+		assert.Equal(t, breaker.Closed, r.State(), "the calls that the outage caught say nothing of the host since")
+	})
+}
