@@ -137,6 +137,7 @@ func (d *download) begin(broke error) bool {
 	d.part = http.NoBody
 	d.mu.Unlock()
 	_ = broken.Close()
+	r.first.Call().Notes().TakeAdvice() // any that is left is on a backup or hedge that failed, and not on this break
 	r.resp, r.err = nil, broke
 	return true
 }
