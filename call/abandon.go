@@ -70,23 +70,50 @@ const lateReadTime = 100 * time.Millisecond
 
 // beginAbandonableRead is beginRead for a body under a limit with Abandon.
 func (b *responseBody) beginAbandonableRead() {
-	s := b.hooks.abandoning()
-	if !s.ended() { // a later Read must not show, since Cancelled may be yet to run
-		if b.beginRead(); !s.ended() { // again, since Cancelled may have looked just before
-			return
-		}
+	s := b.hooks.endedAbandoner()
+	if s == nil { // a later Read must not show, since Cancelled may be yet to run
+		b.beginRead()
+		s = b.hooks.endedAbandoner() // again, since Cancelled may have looked just before
 	}
-	if s.abandoned.CompareAndSwap(false, true) {
+	if s != nil && s.abandoned.CompareAndSwap(false, true) {
 		time.AfterFunc(lateReadTime, s.cutOff)
 	}
 }
 
-// abandoning returns the innermost limit with Abandon. There must be one.
-func (l *hookList) abandoning() *scope {
-	for _, hook := range l.first {
-		if s, ok := hook.(*scope); ok && s.limit.Abandon {
-			return s
+// endedAbandoner returns the innermost limit with Abandon whose context has ended, or nil.
+func (l *hookList) endedAbandoner() *scope {
+	for ; l != nil; l = l.rest {
+		for _, hook := range l.first {
+			if s, ok := hook.(*scope); ok && s.limit.Abandon {
+				if s.catchUp(); s.ended() {
+					return s
+				}
+			}
 		}
 	}
-	return l.rest.abandoning()
+	return nil
+}
+
+// catchUp brings a cancellation by the caller in as far as s. Our contexts hear of one
+// a moment late unless they are asked, and a standard context between two of them,
+// such as that of a Fork, does not pass the question on. So ask each, from the outside in.
+func (s *scope) catchUp() {
+	if s.outer != nil {
+		s.outer.catchUp()
+	}
+	s.call.catchUp()
+	_ = s.ctx.Err()
+	if r := s.backup.race.Load(); r != nil {
+		_ = r.context.Err()
+	}
+}
+
+func (c *Call) catchUp() {
+	switch e := c.readExtras(); {
+	case e.within != nil:
+		e.within.call.catchUp()
+	case e.via != nil:
+		e.via.from.call.catchUp()
+	}
+	_ = c.first.ctx.Err()
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/seawall/seawall"
 	"github.com/seawall/seawall/breaker"
+	"github.com/seawall/seawall/hedge"
 	"github.com/seawall/seawall/internal/testkit"
 	"github.com/seawall/seawall/policies"
 	"github.com/seawall/seawall/seawalltest"
@@ -108,11 +109,54 @@ func TestAbandonEndsReadsThatBeginAfterTheCallerCancelled(t *testing.T) {
 	}
 }
 
-func cancelledAtTheHeaders(t *testing.T, stack stacker, base http.RoundTripper) *http.Response {
+func cancelledAtTheHeaders(t *testing.T, stack stacker, base http.RoundTripper, outer ...policies.Policy) *http.Response {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	resp, err := stack(base, timeout.New(timeout.Config{Total: time.Minute, Abandon: true}), touchy()).RoundTrip(get(ctx))
+	resp, err := stack(base, append(outer, timeout.New(timeout.Config{Total: time.Minute, Abandon: true}), touchy())...).RoundTrip(get(ctx))
 	require.NoError(t, err)
 	return resp
+}
+
+// A context that is derived inside a limit hears of the caller's cancellation a moment late, perhaps during a Read.
+func TestAbandonSparesWhatHadArrivedThoughTheCancellationReachesItLate(t *testing.T) {
+	base := testkit.RoundTripFunc(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusOK, ContentLength: 5, Body: io.NopCloser(yielding{strings.NewReader("whole")})}, nil
+	})
+	bubbles(t, func(t *testing.T, stack stacker) {
+		for range 20 {
+			resp := cancelledAtTheHeaders(t, stack, base, timeout.After(time.Hour), hedge.New(hedge.Config{Delay: time.Second, MaxAttempts: 3, Budget: -1}))
+			got, err := io.ReadAll(resp.Body)
+			require.NoError(t, err)
+			assert.Equal(t, "whole", string(got))
+			assert.NoError(t, resp.Body.Close())
+		}
+	})
+}
+
+// A yielding reader lets other goroutines run, as a body of net/http's does at its end.
+type yielding struct{ io.Reader }
+
+func (y yielding) Read(p []byte) (int, error) {
+	synctest.Wait()
+	return y.Reader.Read(p)
+}
+
+func TestAbandonEndsALateReadThoughAnInnerOneIsShieldedFromTheCancellation(t *testing.T) {
+	deaf := testkit.RoundTripFunc(func(*http.Request) (*http.Response, error) {
+		silent, _ := io.Pipe()
+		return &http.Response{StatusCode: http.StatusOK, ContentLength: -1, Body: silent}, nil
+	})
+	shielding := policies.Func(func(next http.RoundTripper) http.RoundTripper {
+		return testkit.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+			return next.RoundTrip(req.WithContext(context.WithoutCancel(req.Context())))
+		})
+	})
+	bubbles(t, func(t *testing.T, stack stacker) {
+		resp := cancelledAtTheHeaders(t, stack, deaf, timeout.New(timeout.Config{Total: time.Hour, Abandon: true}), shielding)
+		defer resp.Body.Close()
+		synctest.Wait()
+		_, err := io.ReadAll(resp.Body)
+		require.ErrorIs(t, err, context.Canceled)
+	})
 }
