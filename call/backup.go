@@ -30,8 +30,8 @@ type BackupPolicy interface {
 
 // SendWithBackup is Send, except that an attempt which has waited for after may
 // be joined by a second. The first to succeed is returned, and the other is
-// cancelled, but a 4xx to the second is returned only if the first fails. Until
-// there is a second it costs no goroutine, and shares the timer of the limits.
+// cancelled, but a 4xx or a fallback's answer to the second is returned only if the
+// first fails. Until there is a second it costs no goroutine, and shares the timer of the limits.
 //
 // Call it as soon as the attempt has arrived, and go on with live. That is a itself
 // unless a backup was sent. Then it is a copy, because a's context ends if a loses.
@@ -153,7 +153,7 @@ func (s *scope) askForBackup(r *race) {
 	async.Go(0, func() (*http.Response, error) {
 		resp, err := second.Send(b.next)
 		// A server may refuse a backup just for being one: the work is under way, or a nonce is spent.
-		if second.Outcome(resp, err) == policies.Success && resp.StatusCode < http.StatusBadRequest {
+		if second.Outcome(resp, err) == policies.Success && resp.StatusCode < http.StatusBadRequest && !FromFallback(resp) {
 			r.cancelFirst(s)
 		} else if resp != nil {
 			resp = second.ReadAhead(resp) // or it would hold its slots for as long as the first attempt waits
@@ -201,6 +201,9 @@ func (r *race) finish(s *scope, resp *http.Response, err error) (*http.Response,
 	r.mu.Unlock()
 	if !lost && s.Outcome(resp, err) == policies.Success {
 		return resp, nil
+	}
+	if !lost && err != nil && r.live.errNow() != nil {
+		return nil, err // the first was cut short and did not fail, so a refusal of the second is no answer
 	}
 	if lost {
 		body.Close(resp)

@@ -141,7 +141,7 @@ func (a *Attempt) sendOutside(next http.RoundTripper) (*http.Response, error) {
 	case resp.Request == nil || resp.Request.URL == nil:
 		resp.Request = req
 	case resp.Request != req && FromFallback(resp): // that of a client which is our base
-		c.writeExtras().fallback.Store(resp)
+		c.addSubstitute(resp)
 	}
 	t.resp, t.state = resp, t.sent.judge(t.trace, resp, err)
 	return resp, err

@@ -107,7 +107,7 @@ func (c *Call) requestFor(asked *http.Request, around callctx.View, resp *http.R
 		sentCtx = t.context()
 	}
 	inner, ours := sentCtx.(*attemptContext)
-	fromFallback := c.readExtras().fallback.Load() == resp
+	fromFallback := c.isSubstitute(resp)
 
 	ctx := asked.Context()
 	if attempts > 1 || fromFallback || !isPlain(around) || (!ours && sent != asked) {

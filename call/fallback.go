@@ -34,7 +34,7 @@ func (a *Attempt) HasFallback() bool { return a.carried().fallback }
 // Substitute marks resp as a fallback's answer, fills in what a hand-made
 // response tends to lack, and returns it.
 func (a *Attempt) Substitute(resp *http.Response) *http.Response {
-	a.call.writeExtras().fallback.Store(resp)
+	a.call.addSubstitute(resp)
 	if resp.Request == nil {
 		resp.Request = a.Request()
 	} else {
@@ -55,6 +55,30 @@ func (a *Attempt) Substitute(resp *http.Response) *http.Response {
 	return resp
 }
 
+// A substitute is a response that a fallback made up. A call keeps a list of them,
+// because attempts that overlap may each get one, and any may be returned.
+type substitute struct {
+	resp    *http.Response
+	earlier *substitute
+}
+
+func (c *Call) addSubstitute(resp *http.Response) {
+	latest := &c.writeExtras().substitutes
+	s := &substitute{resp, latest.Load()}
+	for !latest.CompareAndSwap(s.earlier, s) {
+		s.earlier = latest.Load()
+	}
+}
+
+func (c *Call) isSubstitute(resp *http.Response) bool {
+	for s := c.readExtras().substitutes.Load(); s != nil; s = s.earlier {
+		if s.resp == resp {
+			return true
+		}
+	}
+	return false
+}
+
 // FromFallback reports whether resp has been through Substitute. No server can fake that.
 func FromFallback(resp *http.Response) bool {
 	if resp == nil || resp.Request == nil {
@@ -62,7 +86,7 @@ func FromFallback(resp *http.Response) bool {
 	}
 	switch view := callctx.From(resp.Request.Context()).(type) {
 	case *attemptContext:
-		return view.call.readExtras().fallback.Load() == resp
+		return view.call.isSubstitute(resp)
 	case *result:
 		return view.fallback.Value() == resp
 	}

@@ -58,10 +58,10 @@ type extras struct {
 	numbered, begun atomic.Int32 // attempts after the first
 	elsewhere       atomic.Int32 // failovers that another provider may have received
 	doubt           atomic.Pointer[doubt]
-	upload          atomic.Pointer[upload]        // the latest
-	innerError      atomic.Pointer[innerError]    // the latest
-	fallback        atomic.Pointer[http.Response] // the response that a fallback made up
-	lastError       atomic.Pointer[redact.Error]  // the last that an observer was sent
+	upload          atomic.Pointer[upload]       // the latest
+	innerError      atomic.Pointer[innerError]   // the latest
+	substitutes     atomic.Pointer[substitute]   // the latest first
+	lastError       atomic.Pointer[redact.Error] // the last that an observer was sent
 }
 
 var noExtras extras

@@ -124,7 +124,7 @@ func (r *race) judge(result async.Result) bool {
 	worse := &result
 	if r.best == nil || rank > r.bestRank {
 		r.best, worse, r.bestRank = &result, r.best, rank
-		if more := r.running > 0 || len(r.cancels) < r.limit; more && rank == failed {
+		if more := r.running > 0 || len(r.cancels) < r.limit; more && (rank == failed || rank == substituted) {
 			result.Resp = r.first.ReadAhead(result.Resp) // or it might hold the very slot that the next attempt waits for
 		}
 	}
@@ -143,6 +143,7 @@ const (
 	rejected = iota
 	errored
 	failed
+	substituted // a fallback's answer to a hedge, while a real one may yet come
 	interrupted
 	won
 )
@@ -158,6 +159,8 @@ func (r *race) rank(result *async.Result) int {
 	case r.first.Outcome(result.Resp, nil) == policies.Failure,
 		r.running > 0 && r.first.IsConflict(result.Resp): // perhaps with its own twin
 		return failed
+	case result.ID > 0 && r.running > 0 && call.FromFallback(result.Resp):
+		return substituted
 	}
 	return won
 }
