@@ -14,6 +14,7 @@ import (
 
 	"github.com/seawall/seawall/call"
 	"github.com/seawall/seawall/internal/fault"
+	"github.com/seawall/seawall/internal/lazy"
 	"github.com/seawall/seawall/internal/outage"
 	"github.com/seawall/seawall/internal/queue"
 	"github.com/seawall/seawall/internal/valid"
@@ -147,10 +148,7 @@ func (b *Bulkhead) Update(c Config) error {
 	b.config = c.withDefaults()
 	b.limitUnset.Store(c.limitUnset())
 	if c.Adaptive {
-		if b.adaptive.Load() == nil {
-			b.adaptive.Store(new(controller))
-		}
-		b.adaptive.Load().bound(max(b.config.MinConcurrent, 1), b.config.MaxConcurrent)
+		lazy.Get(&b.adaptive).bound(max(b.config.MinConcurrent, 1), b.config.MaxConcurrent)
 	} else {
 		b.adaptive.Store(nil)
 	}

@@ -41,7 +41,7 @@ func (a *Attempt) SendWithBackup(
 	// Cancelling the loser takes a context that no policy further out will use again.
 	// That of a limit will do, if a came straight from it and is the first to ask.
 	if !a.cameStraight() || a.scope.backup.policy != nil {
-		s := a.beginScope(&noLimit, mono.Now())
+		s := a.beginScope(&noLimit)
 		defer s.finishUnlessReading()
 		s.stepIn()
 		live, resp, err = s.SendWithBackup(after, policy, next)

@@ -12,7 +12,6 @@ import (
 	"github.com/seawall/seawall/internal/body"
 	"github.com/seawall/seawall/internal/cancel"
 	"github.com/seawall/seawall/internal/fault"
-	"github.com/seawall/seawall/internal/mono"
 	"github.com/seawall/seawall/policies"
 )
 
@@ -55,7 +54,7 @@ func (a *Attempt) SendWithin(limit *Limit, next http.RoundTripper) (*http.Respon
 // It cannot expire until something waits on the attempt's context or asks for its Err,
 // so a layer that ignores both may answer late. Until then it costs no timer.
 func (a *Attempt) SendWithBackstop(limit *Limit, next http.RoundTripper) (resp *http.Response, err error) {
-	s := a.beginScope(limit, mono.Now())
+	s := a.beginScope(limit)
 	defer s.finishUnlessReading()
 	var own *abandonable
 	if limit.Abandon {

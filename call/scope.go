@@ -40,8 +40,8 @@ func dueAfter(from mono.Time, d time.Duration) mono.Time {
 }
 
 // beginScope returns a under limit, whose time runs from now. Defer finishUnlessReading.
-func (a *Attempt) beginScope(limit *Limit, now mono.Time) *scope {
-	s := new(scope)
+func (a *Attempt) beginScope(limit *Limit) *scope {
+	now, s := mono.Now(), new(scope)
 	s.context.Start(a.ctx)
 	s.inherit(&s.context, a, a.req)
 	s.scope, s.outer, s.limit, s.began, s.distance = s, a.scope, limit, now, atLimit

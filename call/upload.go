@@ -31,18 +31,24 @@ func isUpload(req *http.Request) bool {
 // watchUpload returns a as an upload, for the limits around it.
 // untraced is the same attempt without the transport's trace in its context.
 func (a *Attempt) watchUpload(untraced *Attempt) *upload {
-	req := *a.req
+	req := *replay.MeterStream(a.req)
 	u := &upload{stream: req.GetBody == nil}
 	u.inherit(a.ctx, a, &req)
-	u.body = replay.Meter(replay.MeterStream(a.req).Body, u.moved)
-	if req.Body = u.body; !u.stream {
-		req.GetBody = replay.MeterGetBody(req.GetBody, u.moved)
-	}
+	u.body = u.meter(&req)
 	for s := u.scope; s != nil; s = s.outer {
 		s.call.writeExtras().upload.Store(u)
 	}
 	u.link.Listen(untraced.watchedContext(), u)
 	return u
+}
+
+// meter changes req, a copy, so that every reader of its body reports to moved. It returns the first.
+func (a *Attempt) meter(req *http.Request) *replay.Metered {
+	body := replay.Meter(req.Body, a.moved)
+	if req.Body = body; req.GetBody != nil {
+		req.GetBody = replay.MeterGetBody(req.GetBody, a.moved)
+	}
+	return body
 }
 
 // moved tells the limits around a that its body has gone a step forward.
@@ -57,13 +63,10 @@ func (a *Attempt) moved() {
 // another provider. The limits around a still learn of its progress.
 func (a *Attempt) lend(open opener) (*http.Request, error) {
 	req, err := a.reopen(open)
-	if err != nil || a.scope == nil || !isUpload(req) {
-		return req, err
+	if err == nil && a.scope != nil && isUpload(req) {
+		a.meter(req)
 	}
-	if req.Body = replay.Meter(req.Body, a.moved); req.GetBody != nil {
-		req.GetBody = replay.MeterGetBody(req.GetBody, a.moved)
-	}
-	return req, nil
+	return req, err
 }
 
 // Cancelled closes the request's body, because the HTTP/1 transport does not

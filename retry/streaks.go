@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/seawall/seawall/internal/lazy"
 	"github.com/seawall/seawall/internal/mono"
 	"github.com/seawall/seawall/internal/outage"
 )
@@ -21,10 +22,7 @@ func (s *streaks) failed(req *http.Request) bool {
 	traits := outage.TraitsOf(req)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.current.Load() == nil {
-		s.current.Store(new(outage.Streaks))
-	}
-	return s.current.Load().Failed(mono.Now(), &traits)
+	return lazy.Get(&s.current).Failed(mono.Now(), &traits)
 }
 
 func (s *streaks) succeeded(req *http.Request) {

@@ -5,6 +5,7 @@ package clientstate
 
 import (
 	"context"
+	"iter"
 	"sync/atomic"
 
 	"github.com/seawall/seawall/internal/cancel"
@@ -59,26 +60,31 @@ func (s *State) Observe(ctx context.Context, e policies.Event) {
 	}
 }
 
-type publisher interface{ Audience() *policies.Audience }
+// audiences yields the audience of every policy in root that has one, with its place.
+func audiences(root policies.Node) iter.Seq2[*policies.Audience, policies.Node] {
+	return func(yield func(*policies.Audience, policies.Node) bool) {
+		for n := range root.Walk() {
+			if p, ok := n.Policy.(interface{ Audience() *policies.Audience }); ok && !yield(p.Audience(), n) {
+				return
+			}
+		}
+	}
+}
 
 // Join enters an observed client in the audience of every policy in root that has one.
 func (s *State) Join(root policies.Node) {
 	if s.Observers() == nil {
 		return
 	}
-	for n := range root.Walk() {
-		if p, ok := n.Policy.(publisher); ok {
-			p.Audience().Join(s, n)
-		}
+	for audience, n := range audiences(root) {
+		audience.Join(s, n)
 	}
 }
 
 // Leave undoes Join.
 func (s *State) Leave(root policies.Policy) {
-	for n := range policies.Walk(root) {
-		if p, ok := n.Policy.(publisher); ok {
-			p.Audience().Leave(s)
-		}
+	for audience := range audiences(policies.Node{Policy: root}) {
+		audience.Leave(s)
 	}
 }
 
@@ -93,14 +99,12 @@ func (s *State) Move(from, to policies.Policy) {
 		host, resource string
 	}
 	kept := map[seat]bool{}
-	for n := range policies.Walk(to) {
-		if p, ok := n.Policy.(publisher); ok {
-			kept[seat{p.Audience(), n.Host, n.Resource}] = true
-		}
+	for audience, n := range audiences(policies.Node{Policy: to}) {
+		kept[seat{audience, n.Host, n.Resource}] = true
 	}
-	for n := range policies.Walk(from) {
-		if p, ok := n.Policy.(publisher); ok && !kept[seat{p.Audience(), n.Host, n.Resource}] {
-			p.Audience().Leave(s)
+	for audience, n := range audiences(policies.Node{Policy: from}) {
+		if !kept[seat{audience, n.Host, n.Resource}] {
+			audience.Leave(s)
 		}
 	}
 	s.Join(policies.Node{Policy: to})
