@@ -3,7 +3,7 @@ module github.com/seawall/seawall/contrib/prometheus
 go 1.26.0
 
 require (
-	github.com/seawall/seawall v0.0.0-20270102100709-1b4886412706
+	github.com/seawall/seawall v0.0.0-20270102102243-4e1a39183416
 	github.com/stretchr/testify v1.12.1
 )
 

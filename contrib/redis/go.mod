@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/alicebob/miniredis/v2 v2.40.0
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/seawall/seawall v0.0.0-20270102100709-1b4886412706
+	github.com/seawall/seawall v0.0.0-20270102102243-4e1a39183416
 	github.com/stretchr/testify v1.12.1
 )
 
